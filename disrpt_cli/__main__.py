@@ -1,0 +1,3 @@
+from disrpt_cli.commands.app import main
+
+main()

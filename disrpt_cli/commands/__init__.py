@@ -1,0 +1,1 @@
+"""One file a command: parse, call one function, print. Only this package uses typer and rich."""

@@ -1,0 +1,41 @@
+"""The failures that a user can act on. The command line prints them without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from pathlib import Path
+
+
+class DisrptError(Exception):
+    """Bad input, or a failure whose message says what to do next."""
+
+    exit_status = 1
+
+
+class UsageError(DisrptError):
+    """Options that are wrong whatever the files hold."""
+
+    exit_status = 2
+
+
+class Stopped(DisrptError):
+    """Training was interrupted, and the same command resumes it."""
+
+    exit_status = 75
+
+
+class FileError(DisrptError):
+    """A fault in one file, at a line counted from 1 where there is one."""
+
+    def __init__(self, path: Path | str, cause: str, line: int | None = None) -> None:
+        super().__init__(path, cause, line)
+        self.path, self.cause, self.line = path, cause, line
+
+    def __str__(self) -> str:
+        place = self.path if self.line is None else f"{self.path}:{self.line}"
+        return f"{place}: {self.cause}"
+
+
+def near_matches(name: str, known: Iterable[str]) -> str:
+    """A sentence to append to a message about an unknown name; empty if nothing is close."""
+    close = get_close_matches(name, sorted(known), n=3)
+    return f" Did you mean {' or '.join(close)}?" if close else ""

@@ -1,0 +1,1 @@
+"""Readers and writers of the DISRPT files. Nothing here imports torch."""

@@ -1,0 +1,1 @@
+"""Counts, scores, significance and their tables. Nothing here imports torch."""

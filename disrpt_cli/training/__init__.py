@@ -1,0 +1,1 @@
+"""Training data, the loop, plans and the run folder."""
