@@ -1,0 +1,132 @@
+"""Finding corpora by their files' names: LANGUAGE.FRAMEWORK.NAME_PARTITION.KIND."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from disrpt_cli.errors import DisrptError, FileError, near_matches
+from disrpt_cli.formats.languages import LANGUAGE_NAMES as LANGUAGE_NAMES
+from disrpt_cli.formats.misc import WordTask
+from disrpt_cli.formats.rels import RelsFile, read_rels
+from disrpt_cli.formats.tokens import TokenFile, read_tokens
+
+Task = Literal["seg", "conn", "rel"]
+
+PARTITIONS = ("train", "dev", "test")
+KINDS = {".conllu": "conllu", ".conll": "conllu", ".tok": "tok", ".rels": "rels"}
+SAMPLE = Path(__file__).parents[1] / "sample"
+
+_FRAMEWORK_TASKS: dict[str | None, WordTask] = {
+    "rst": "seg",
+    "erst": "seg",
+    "sdrt": "seg",
+    "dep": "seg",
+    "pdtb": "conn",
+    "iso": "conn",
+}
+_STEM = re.compile(r"(?:(.+)[_.-])?(train|dev|test)", re.IGNORECASE)
+_CORPUS_NAME = re.compile(r"([a-z]{3})\.([a-z0-9]+)\..+")
+
+
+@dataclass(frozen=True)
+class Corpus:
+    name: str
+    files: Mapping[tuple[str, str], Path]  # by partition and kind
+
+
+class FileName(NamedTuple):
+    corpus: str
+    partition: str | None
+    kind: str | None  # conllu, tok or rels
+
+
+def name_parts(path: Path | str) -> FileName:
+    """What a file's name says. A bare `train.conllu` belongs to the corpus that its folder names."""
+    path = Path(path)
+    kind = KINDS.get(path.suffix.lower())
+    if found := _STEM.fullmatch(path.stem):
+        return FileName(found[1] or path.absolute().parent.name, found[2].lower(), kind)
+    return FileName(path.stem, None, kind)
+
+
+def language(corpus_name: str) -> str | None:
+    """The ISO 639-3 code in a name such as eng.rst.gum."""
+    return found[1] if (found := _CORPUS_NAME.fullmatch(corpus_name.lower())) else None
+
+
+def framework(corpus_name: str) -> str | None:
+    return found[2] if (found := _CORPUS_NAME.fullmatch(corpus_name.lower())) else None
+
+
+def framework_task(corpus_name: str) -> WordTask | None:
+    """The usual task of the corpus's framework. Its labels, where it has any, are the better guide."""
+    return _FRAMEWORK_TASKS.get(framework(corpus_name))
+
+
+def read_file(path: Path | str) -> TokenFile | RelsFile:
+    kind = name_parts(path).kind
+    if kind is None:
+        raise FileError(path, "expected a name that ends in .conllu, .conll, .tok or .rels.")
+    return read_rels(path) if kind == "rels" else read_tokens(path)
+
+
+def data_folder(data: Path | str) -> Path:
+    """The folder that `--data` means. The word `sample` is the packaged corpus, and `./sample` a folder."""
+    folder = SAMPLE if str(data) == "sample" else Path(data)
+    if not folder.is_dir():
+        raise FileError(folder, "expected a folder of corpora." if folder.exists() else "no such folder.")
+    return folder
+
+
+def data_files(folder: Path) -> list[Path]:
+    """The DISRPT files in a folder and in its own folders; in a release's root, those under data/."""
+    if (folder / "data").is_dir() and (released := _files_within(folder / "data")):
+        return sorted(released + _files_in(folder))
+    return _files_within(folder)
+
+
+def find_corpora(data: Path | str, globs: Sequence[str] = ()) -> list[Corpus]:
+    """The corpora whose names match any of the globs, or all of them, sorted. No file is opened."""
+    folder = data_folder(data)
+    paths = defaultdict(list)
+    for path in data_files(folder):
+        if (name := name_parts(path)).partition:
+            paths[name.corpus].append(path)
+    if not paths:
+        raise FileError(folder, "holds no corpus: expected files such as NAME_train.conllu or NAME_dev.rels.")
+    for glob in globs:
+        if not any(fnmatchcase(name, glob) for name in paths):
+            raise DisrptError(f"No corpus in {folder} matches {glob!r}.{_suggestion(glob, list(paths))}")
+    chosen = [name for name in sorted(paths) if not globs or any(fnmatchcase(name, glob) for glob in globs)]
+    return [_corpus(name, paths[name]) for name in chosen]
+
+
+def _files_in(folder: Path) -> list[Path]:
+    # Hidden files include the `._NAME` companions that macOS adds to archives.
+    visible = (path for path in folder.iterdir() if not path.name.startswith("."))
+    return [path for path in visible if path.suffix.lower() in KINDS and not path.is_dir()]
+
+
+def _files_within(folder: Path) -> list[Path]:
+    inner = [path for path in folder.iterdir() if not path.name.startswith(".") and path.is_dir()]
+    return sorted(path for each in (folder, *inner) for path in _files_in(each))
+
+
+def _suggestion(glob: str, names: list[str]) -> str:
+    if containing := sorted(name for name in names if glob.lower() in name.lower()):
+        return f" Did you mean {' or '.join(containing[:3])}?"
+    return near_matches(glob, names)
+
+
+def _corpus(name: str, paths: list[Path]) -> Corpus:
+    files: dict[tuple[str, str], Path] = {}
+    for path in paths:
+        _, partition, kind = name_parts(path)
+        assert partition and kind
+        if (first := files.setdefault((partition, kind), path)) != path:
+            raise FileError(path, f"{name} has a second {partition} {kind} file, {first}. Keep one of them.")
+    return Corpus(name, files)

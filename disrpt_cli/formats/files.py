@@ -1,0 +1,112 @@
+"""Reading text within stated limits, and writing files that appear whole or not at all."""
+
+import os
+import re
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from disrpt_cli.errors import FileError
+
+# The largest released file has some tens of megabytes, and the longest line 50,000 characters.
+MAX_FILE_BYTES = 512 * 2**20
+MAX_LINE_CHARACTERS = 1_000_000
+
+BOM = "\ufeff"
+_STRAY_CARRIAGE_RETURN = re.compile(r"\r[^\r\n]")
+
+
+def read_text(path: Path | str) -> str:
+    """The file as UTF-8, with its line endings and any BOM untouched."""
+    too_large = FileError(path, f"over the limit of {MAX_FILE_BYTES // 2**20} MiB a file. Split it.")
+    try:
+        with Path(path).open("rb") as stream:
+            size = os.fstat(stream.fileno()).st_size
+            if size > MAX_FILE_BYTES:
+                raise too_large
+            # A pipe has no size to check beforehand.
+            data = stream.read() if size else stream.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise FileError(path, error.strerror or str(error)) from error
+    if len(data) > MAX_FILE_BYTES:
+        raise too_large
+    return decode(data, path)
+
+
+def decode(data: bytes, path: Path | str) -> str:
+    """Bytes as UTF-8 text; `path` names them in a message."""
+    try:
+        text = data.decode("utf-8")
+    except UnicodeDecodeError as error:
+        cause = f"not UTF-8 (byte 0x{data[error.start]:02x}). Save the file as UTF-8."
+        raise FileError(path, cause, data.count(b"\n", 0, error.start) + 1) from error
+    if (null := text.find("\0")) >= 0:
+        cause = "holds a NUL byte, as UTF-16 and binary files do. Save the file as UTF-8."
+        raise FileError(path, cause, text.count("\n", 0, null) + 1)
+    return text
+
+
+def split_lines(text: str, path: Path | str) -> list[str]:
+    """The lines of a tabular file, less any BOM. Each keeps its CR, so joining them restores the text."""
+    if "\r" in text and (stray := _STRAY_CARRIAGE_RETURN.search(text)):
+        cause = "a carriage return inside a line. Save the file with LF or CRLF line endings."
+        raise FileError(path, cause, text.count("\n", 0, stray.start()) + 1)
+    lines = text.removeprefix(BOM).split("\n")
+    if max(map(len, lines)) > MAX_LINE_CHARACTERS:
+        number = next(n for n, line in enumerate(lines, 1) if len(line) > MAX_LINE_CHARACTERS)
+        raise FileError(path, f"over the limit of {MAX_LINE_CHARACTERS:,} characters a line.", number)
+    return lines
+
+
+def excerpt(text: str) -> str:
+    """A piece of a user's file, short and escaped, to quote in a message."""
+    return repr(text if len(text) <= 40 else text[:40] + "…")
+
+
+@contextmanager
+def replacing(path: Path | str) -> Iterator[Path]:
+    """Yield a path to write; it takes the place of `path` only if the block succeeds.
+
+    A device or a pipe, such as /dev/stdout, cannot be replaced, so it is yielded itself.
+    """
+    path = Path(path)
+    if _is_stream(path):
+        yield path
+        return
+    target = Path(os.path.realpath(path))  # Write through a link, as a shell's `>` does.
+    # The name is cut so that the additions fit in the 255 bytes that a file name may have.
+    partial = target.with_name(f".{target.name[:50]}.{os.urandom(4).hex()}.partial")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        yield partial
+        with partial.open("rb") as stream:
+            os.fsync(stream.fileno())
+        if target.is_file():
+            partial.chmod(stat.S_IMODE(target.stat().st_mode))
+        partial.replace(target)
+    except OSError as error:
+        if error.errno is None or error.filename not in (None, partial, str(partial)):
+            raise
+        raise OSError(error.errno, error.strerror, str(path)) from error
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+def write_text(path: Path | str, text: str) -> None:
+    """Write UTF-8, whole or not at all, with no newline translation."""
+    # Appending, so that /dev/stdout does not truncate the log that it is redirected to.
+    with replacing(path) as partial, partial.open("ab") as stream:
+        stream.write(text.encode("utf-8"))
+
+
+def _is_stream(path: Path) -> bool:
+    # When stdout is redirected, /dev/stdout leads to a regular file that the shell still holds open.
+    absolute = path.absolute()
+    if str(absolute) in ("/dev/stdout", "/dev/stderr") or str(absolute.parent) in (
+        "/dev/fd",
+        "/proc/self/fd",
+    ):
+        return True
+    return path.exists() and not path.is_file() and not path.is_dir()

@@ -1,0 +1,87 @@
+"""The 17 relation labels of 2025, and bringing older labels to them."""
+
+import json
+import logging
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from disrpt_cli.errors import FileError
+from disrpt_cli.formats.files import BOM, excerpt, read_text
+from disrpt_cli.formats.rels import RelsFile
+
+log = logging.getLogger(__name__)
+
+UNIFIED_LABELS = (
+    "elaboration",
+    "attribution",
+    "conjunction",
+    "temporal",
+    "explanation",
+    "contrast",
+    "causal",
+    "purpose",
+    "comment",
+    "concession",
+    "condition",
+    "mode",
+    "organization",
+    "frame",
+    "query",
+    "reformulation",
+    "alternation",
+)
+
+
+@dataclass(frozen=True)
+class LabelMap:
+    path: Path
+    targets: Mapping[str, str]  # lower-cased on both sides
+
+    def get(self, label: str) -> str | None:
+        """What a label becomes, by the first of several senses; None if the map does not cover it."""
+        label = label.lower()
+        return self.targets.get(label.strip()) or self.targets.get(label.split(";")[0].strip())
+
+
+def read_label_map(path: Path | str) -> LabelMap:
+    """Read one flat JSON object from old labels to new, such as the release's mapping_disrpt25.json."""
+    expected = 'expected one JSON object from old labels to new, such as {"antithesis": "contrast"}.'
+    try:
+        pairs = json.loads(read_text(path).removeprefix(BOM))
+    except json.JSONDecodeError as error:
+        raise FileError(path, f"not JSON ({error.msg}): {expected}", error.lineno) from error
+    except (RecursionError, ValueError) as error:
+        raise FileError(path, expected) from error
+    if not (isinstance(pairs, dict) and pairs and all(_is_label(new) for new in pairs.values())):
+        raise FileError(path, expected)
+    targets: dict[str, str] = {}
+    for old, new in ((old.strip().lower(), new.strip().lower()) for old, new in pairs.items()):
+        if targets.setdefault(old, new) != new:
+            raise FileError(path, f"maps {excerpt(old)} to both {targets[old]} and {new}.")
+    targets.pop("", None)
+    # The release's map lacks some of its own targets as keys.
+    return LabelMap(Path(path), {new: new for new in targets.values()} | targets)
+
+
+def gold_labels(file: RelsFile, label_map: LabelMap | None) -> list[str]:
+    """Each row's label, or "" if it has none.
+
+    A map goes by `orig_label`, as the organisers did, and failing that by `label`.
+    A row that it covers by neither keeps its label, so that no row leaves a score.
+    """
+    if label_map is None:
+        return [row.label for row in file.rows]
+    mapped = [row.label and (label_map.get(row.orig_label) or label_map.get(row.label)) for row in file.rows]
+    if uncovered := [row for row, label in zip(file.rows, mapped, strict=True) if label is None]:
+        names = ", ".join(name for name, _ in Counter(row.label for row in uncovered).most_common(5))
+        message = "%s:%d: %s does not cover %d of %d rows, which keep their own labels (%s)."
+        log.warning(
+            message, file.path, uncovered[0].line, label_map.path.name, len(uncovered), len(mapped), names
+        )
+    return [label or row.label for row, label in zip(file.rows, mapped, strict=True)]
+
+
+def _is_label(value: object) -> bool:
+    return isinstance(value, str) and value.isprintable() and bool(value.strip())

@@ -1,0 +1,231 @@
+"""The word-per-line files: .conllu, 2019's .conll, and .tok.
+
+The lines are kept as they were read, so that writing changes nothing but labels.
+"""
+
+import logging
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from disrpt_cli.errors import FileError
+from disrpt_cli.formats import misc
+from disrpt_cli.formats.documents import COLUMNS, Document, Syntax
+from disrpt_cli.formats.files import BOM, excerpt, read_text, split_lines
+from disrpt_cli.formats.misc import WordTask
+
+__all__ = ["Document", "Syntax", "TokenFile", "parse_tokens", "read_tokens"]
+
+log = logging.getLogger(__name__)
+
+_NEWDOC = re.compile(r"#\s*newdoc(?:[\s_]*id)?\s*(?:=(.*))?", re.IGNORECASE)
+_SPEAKER = re.compile(r"#\s*speaker\s*=(.*)", re.IGNORECASE)
+_NOT_A_WORD = re.compile(r"([0-9]{1,9})([-.])([0-9]{1,9})")
+# Two released lines lost the tab after their ID, as in `14si`.
+_ID_JOINED_TO_FORM = re.compile(r"([0-9]{1,9})([^\W\d].*)")
+
+
+@dataclass
+class TokenFile:
+    path: Path
+    documents: list[Document]  # empty ones included
+    treebanked: bool
+    task: WordTask | None  # by its labels
+    lines: list[str] = field(repr=False)
+    bom: str = field(repr=False)
+    label_items: set[str] = field(repr=False)  # every spelling found on a word
+    other_nodes: list[int] = field(repr=False)  # the line numbers of multiword tokens and empty nodes
+
+    def by_id(self) -> dict[str, Document]:
+        """The documents, for joining with another file; an id used twice is an error."""
+        found: dict[str, Document] = {}
+        for document in self.documents:
+            if document.forms and found.setdefault(document.id, document) is not document:
+                cause = f"a second document has the id {excerpt(document.id)}. Give each its own."
+                raise FileError(self.path, cause, document.lines[0])
+        return {document.id: document for document in self.documents} | found
+
+    def render(self, task: WordTask, labels: Sequence[Sequence[str]]) -> str:
+        """The file's text with these labels, one list for each document, in place of its own."""
+        spelling, replaced = misc.spelling_of(self.label_items, task), {task, self.task}
+        lines = self.lines.copy()
+        for document, new_labels in zip(self.documents, labels, strict=True):
+            for number, label in zip(document.lines, new_labels, strict=True):
+                lines[number - 1] = _relabel(lines[number - 1], label, spelling, replaced)
+        if lines != self.lines:
+            # Older scorers count these lines too, so gold labels left on them would earn points.
+            for number in self.other_nodes:
+                if any(misc.meaning(item)[1] != "O" for item in _items_on(lines[number - 1])):
+                    lines[number - 1] = _relabel(lines[number - 1], "O", spelling, replaced)
+        return self.bom + "\n".join(lines)
+
+
+def read_tokens(path: Path | str, task: WordTask | None = None) -> TokenFile:
+    """Read a file; `task` says which labels to take from one that has both kinds."""
+    return parse_tokens(read_text(path), path, task)
+
+
+def parse_tokens(text: str, path: Path | str, task: WordTask | None = None) -> TokenFile:
+    """Parse a file's text. `path` names it in messages, and a .tok has no sentences."""
+    path = Path(path)
+    parser = _Parser(path, split_lines(text, path))
+    documents = parser.parse()
+    items_of = {value: misc.label_items(value) for value in set(parser.misc)}
+    items = {item for found in set(items_of.values()) for item in found}
+    task = _choose_task(misc.tasks_of(items), task, path)
+    _warn_of_unknown_labels(items, items_of, parser)
+    label_of_items = {found: misc.label_of(found, task) for found in set(items_of.values())}
+    label_of = {value: label_of_items[found] for value, found in items_of.items()}
+    labels, start = list(map(label_of.__getitem__, parser.misc)), 0
+    for document in documents:
+        document.labels = labels[start : start + len(document.forms)]
+        start += len(document.forms)
+    bom = BOM if text.startswith(BOM) else ""
+    return TokenFile(path, documents, parser.treebanked, task, parser.lines, bom, items, parser.other_nodes)
+
+
+def _choose_task(found: list[WordTask], wanted: WordTask | None, path: Path) -> WordTask | None:
+    if wanted in found:
+        return wanted
+    if len(found) > 1:
+        raise FileError(path, "has both segment and connective labels. Keep one kind, or name the task.")
+    return found[0] if found else None
+
+
+def _warn_of_unknown_labels(items: set[str], items_of: dict[str, tuple[str, ...]], parser: "_Parser") -> None:
+    if unknown := {item for item in items if not misc.is_known(item)}:
+        numbers = (number for document in parser.documents for number in document.lines)
+        odd = [(n, v) for n, v in zip(numbers, parser.misc, strict=True) if unknown.intersection(items_of[v])]
+        number, value = odd[0]
+        message = "%s:%d: no edition has the label in %s. Such words count as unlabelled: %d in all."
+        log.warning(message, parser.path, number, excerpt(value.strip()), len(odd))
+
+
+class _Parser:
+    """Sorts lines into documents and sentences. A sentence starts at ID 1, as in the official scorer."""
+
+    def __init__(self, path: Path, lines: list[str]) -> None:
+        self.path, self.lines = path, lines
+        self.treebanked = path.suffix.lower() != ".tok"
+        self.documents: list[Document] = []
+        self.misc: list[str] = []  # of every word in the file
+        self.other_nodes: list[int] = []
+        self._named = False  # whether a comment opened the current document
+        self._speaker = ""
+        self._multiword = 0  # the number of words that the last multiword line announced
+
+    def parse(self) -> list[Document]:
+        add_misc, in_sentence = self.misc.append, False
+        forms: list[str] = []
+        numbers: list[int] = []
+        for number, line in enumerate(self.lines, 1):
+            cells = line.split("\t")
+            # Nine lines in ten are a well-formed word inside a sentence, and reading them is most of `eval`.
+            if not (in_sentence and len(cells) == COLUMNS and cells[0].isdecimal() and cells[0] != "1"):
+                if not (cells := self._other_line(line, cells, number)):
+                    in_sentence = False
+                    continue
+                forms, numbers, in_sentence = self.documents[-1].forms, self.documents[-1].lines, True
+            forms.append(cells[1])
+            numbers.append(number)
+            add_misc(cells[-1])
+        for document in self.documents:
+            self._finish(document)
+        return self.documents
+
+    def _other_line(self, line: str, cells: list[str], number: int) -> list[str]:
+        """Take in any line. For a word, return its cells, with ID and FORM first and MISC last."""
+        # Files that were joined with `cat` have a BOM before each part.
+        stripped = line.lstrip(BOM).strip()
+        if not stripped:
+            return []
+        if stripped[0] == "#":
+            self._comment(stripped)
+            return []
+        cells = self._repair(cells, number)
+        if node := _NOT_A_WORD.fullmatch(cells[0]):
+            self.other_nodes.append(number)
+            if node[2] == "-":
+                self._multiword = int(node[3]) - int(node[1]) + 1
+            return []
+        if not cells[0].isdecimal():
+            cause = f"expected a word's number in the first column, found {excerpt(cells[0])}."
+            raise FileError(self.path, cause, number)
+        self._before_word(is_first=cells[0] == "1")
+        return cells
+
+    def _comment(self, comment: str) -> None:
+        if newdoc := _NEWDOC.fullmatch(comment):
+            self._open_document((newdoc[1] or "").strip())
+            self._named = True
+        elif speaker := _SPEAKER.fullmatch(comment):
+            self._speaker = speaker[1].strip()
+
+    def _repair(self, cells: list[str], number: int) -> list[str]:
+        """Allow for stray spaces, trailing tabs and missing columns."""
+        cells[0] = cells[0].lstrip(BOM).strip()
+        if len(cells) == COLUMNS:
+            return cells
+        if len(cells) < 2 or any(map(str.strip, cells[COLUMNS:])):
+            cause = f"expected {COLUMNS} columns with tabs between them, found {len(cells)}."
+            raise FileError(self.path, cause, number)
+        if (
+            len(cells) < number == len(self.lines)
+            and len(cells) <= self.lines[number - 2].count("\t") < COLUMNS
+        ):
+            raise FileError(self.path, "the file ends in the middle of a line: it was cut short.", number)
+        value = cells[column] if (column := _misc_column(cells)) < len(cells) else "_"
+        if len(cells) == COLUMNS - 1 and (joined := _ID_JOINED_TO_FORM.fullmatch(cells[0])):
+            return [joined[1], joined[2], value]
+        return [cells[0], cells[1], value]
+
+    def _open_document(self, name: str) -> None:
+        self.documents.append(Document(name or f"unnamed-{len(self.documents) + 1}", source=self.lines))
+
+    def _before_word(self, is_first: bool) -> None:
+        # With no `newdoc` comments, only the numbering shows where the documents of a .tok start.
+        if not self.documents or (is_first and not self.treebanked and not self._named):
+            self._open_document("")
+        document = self.documents[-1]
+        index = len(document.forms)
+        if index == 0 or (is_first and self.treebanked):
+            document.sentence_starts.append(index)
+            document.speakers.append(self._speaker if self.treebanked else "")
+        if self._multiword > 1:
+            document.multiword.append((index, index + self._multiword))
+        self._speaker, self._multiword = "", 0
+
+    def _finish(self, document: Document) -> None:
+        document.forms = list(map(str.strip, document.forms))
+        if "" in document.forms:
+            number = document.lines[document.forms.index("")]
+            raise FileError(self.path, "the word in the second column is empty.", number)
+        document.multiword = [(start, min(end, len(document.forms))) for start, end in document.multiword]
+
+
+def _misc_column(cells: list[str]) -> int:
+    """The tenth column; but a short line may have lost another, and then a label in its last one counts."""
+    if 2 < len(cells) < COLUMNS and misc.label_items(cells[-1]):
+        return len(cells) - 1
+    return COLUMNS - 1
+
+
+def _items_on(line: str) -> tuple[str, ...]:
+    cells = line.split("\t")
+    column = _misc_column(cells)
+    return misc.label_items(cells[column]) if column < len(cells) else ()
+
+
+def _relabel(line: str, label: str, spelling: misc.Spelling, replaced: set[WordTask | None]) -> str:
+    item = spelling.item(label)
+    old = [found for found in _items_on(line) if misc.meaning(found)[0] in replaced]
+    # A line that already says this stays as it is, with its doubled label or its odd spelling.
+    if {misc.meaning(found) for found in old} == {(spelling.task, label)} or not (old or item):
+        return line
+    body = line.rstrip("\r")
+    cells = body.split("\t")
+    column = _misc_column(cells)
+    cells += ["_"] * (column + 1 - len(cells))
+    cells[column] = misc.with_item(cells[column], item, replaced)
+    return "\t".join(cells) + line[len(body) :]
