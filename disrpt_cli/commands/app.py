@@ -10,6 +10,7 @@ import typer
 
 from disrpt_cli import __version__
 from disrpt_cli.commands.console import show_messages
+from disrpt_cli.commands.eval import eval_command
 from disrpt_cli.errors import DisrptError, Stopped
 
 log = logging.getLogger(__name__)
@@ -20,6 +21,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command("eval")(eval_command)
 
 
 def _print_version(asked: bool) -> None:

@@ -49,7 +49,7 @@ class RelsFile:
     @cached_property
     def masked_documents(self) -> set[str]:
         """The documents whose units' text is withheld."""
-        texts = defaultdict(list)
+        texts: dict[str, list[str]] = defaultdict(list)
         for row in self.rows:
             texts[row.document] += row.texts
         return {name for name, units in texts.items() if is_masked(" ".join(units).replace(GAP, "").split())}
@@ -105,6 +105,11 @@ def parse_span(text: str) -> Span:
         else:
             merged.append((start, end))
     return tuple(merged)
+
+
+def format_span(span: Span) -> str:
+    """A span as the files write it."""
+    return ",".join(str(end) if end == start + 1 else f"{start + 1}-{end}" for start, end in span) or "_"
 
 
 class _RowReader:

@@ -1,0 +1,133 @@
+"""`disrpt eval`: score predictions as the official scorer does."""
+
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from disrpt_cli.commands.output import Format, print_json, print_tables
+from disrpt_cli.errors import DisrptError, UsageError
+
+if TYPE_CHECKING:
+    from disrpt_cli.formats.corpora import Task
+    from disrpt_cli.scoring.results import Evaluation
+
+log = logging.getLogger(__name__)
+
+_TASKS: dict[str, "Task"] = {"seg": "seg", "conn": "conn", "rel": "rel", "s": "seg", "c": "conn", "r": "rel"}
+
+
+def eval_command(
+    pred: Annotated[
+        str | None, typer.Argument(metavar="PRED", help="A predicted file, a folder of them, or a run.")
+    ] = None,
+    gold: Annotated[
+        str | None, typer.Argument(metavar="GOLD", help="The gold file, or a release or corpus folder.")
+    ] = None,
+    format: Annotated[
+        Format | None, typer.Option("--format", help="Default: table, or with -g and -p the official JSON.")
+    ] = None,
+    task: Annotated[
+        str | None,
+        typer.Option(
+            "--task",
+            "-t",
+            metavar="TASK",
+            help="seg, conn or rel; or S, C or R. Default: by the gold's labels.",
+        ),
+    ] = None,
+    no_boundaries: Annotated[
+        bool,
+        typer.Option(
+            "--no-boundaries",
+            "--no_boundaries",
+            "-nb",
+            help="Score only the segments that start inside a sentence.",
+        ),
+    ] = False,
+    rel_types: Annotated[
+        bool,
+        typer.Option(
+            "--rel-types",
+            "--rel_type",
+            "-rt",
+            help="Add the accuracy on each type of relation, such as implicit.",
+        ),
+    ] = False,
+    label_map: Annotated[
+        Path | None,
+        typer.Option(
+            "--label-map",
+            metavar="FILE",
+            help="Bring older relation labels to the 17, with mapping_disrpt25.json.",
+        ),
+    ] = None,
+    goldfile: Annotated[
+        str | None, typer.Option("--goldfile", "-g", metavar="GOLD", help="As in the official scorer.")
+    ] = None,
+    predfile: Annotated[
+        str | None, typer.Option("--predfile", "-p", metavar="PRED", help="As in the official scorer.")
+    ] = None,
+    string_input: Annotated[
+        bool,
+        typer.Option(
+            "--string_input", "-s", help="As in the official scorer: -g and -p are text, not paths."
+        ),
+    ] = False,
+) -> None:
+    """Score predictions against gold: two files, or two folders matched by file name.
+
+    \b
+    Examples:
+      disrpt eval pred.rels eng.erst.gum_dev.rels
+      disrpt eval runs/seg sharedtask2025 --format latex
+      disrpt eval -g gold.conllu -p pred.conllu -t S
+    """
+    from disrpt_cli.scoring.evaluate import evaluate, evaluate_texts
+
+    is_official = goldfile is not None or predfile is not None
+    if is_official and pred is not None:
+        raise UsageError("Give either PRED GOLD or -p PRED -g GOLD, not both.")
+    pred, gold = (predfile, goldfile) if is_official else (pred, gold)
+    if not pred or not gold:
+        raise UsageError("Give a prediction and its gold: disrpt eval PRED GOLD.")
+    if task is not None and task.lower() not in _TASKS:
+        raise UsageError(f"--task is {task!r}: expected seg, conn or rel, or S, C or R.")
+    evaluation = (evaluate_texts if string_input else evaluate)(
+        pred,
+        gold,
+        task=_TASKS[task.lower()] if task else None,
+        no_boundaries=no_boundaries,
+        rel_types=rel_types,
+        label_map=label_map,
+    )
+    if is_official and format is None and not evaluation.of_folders:
+        _print_official(evaluation, string_input)
+    else:
+        _print(evaluation, format or ("json" if is_official else "table"))
+    for failure in evaluation.failures:
+        log.error("%s", failure)
+    if failed := len(evaluation.failures):
+        raise DisrptError(f"{failed} of {failed + len(evaluation.scores)} files could not be scored.")
+
+
+def _print_official(evaluation: "Evaluation", string_input: bool) -> None:
+    from disrpt_cli.scoring.official import official_json
+
+    (score,) = evaluation.scores
+    if score.masked_documents:  # The official keys have no place for this.
+        log.warning(
+            "%s: %d document(s) were predicted on masked text.", score.pred_path, score.masked_documents
+        )
+    print_json(official_json(score, rel_types=evaluation.rel_types, string_input=string_input))
+
+
+def _print(evaluation: "Evaluation", format: Format) -> None:
+    from disrpt_cli.scoring.official import evaluation_json
+    from disrpt_cli.scoring.summary import evaluation_tables, flat_table
+
+    if format == "json":
+        print_json(evaluation_json(evaluation))
+    else:
+        print_tables([flat_table(evaluation)] if format == "tsv" else evaluation_tables(evaluation), format)

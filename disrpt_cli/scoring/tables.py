@@ -1,0 +1,148 @@
+"""A table of text, and the same table as plain text, TSV, Markdown and LaTeX."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+TableFormat = Literal["table", "tsv", "markdown", "latex"]
+
+_NUMBER = re.compile(r"[-+]?[0-9][0-9,]*(\.[0-9]+)?")
+_STARTS_AS_NUMBER = re.compile(r"[-+<]?[0-9]|-?$")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+_MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
+_LATEX = str.maketrans(
+    {character: "\\" + character for character in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$", "†": r"\dag{}"}
+    # After a row's `\\`, LaTeX would take these for its arguments.
+    | {"[": "{[}", "]": "{]}", "*": "{*}"}
+)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Every string is plain text: each renderer escapes it."""
+
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    notes: Sequence[str] = ()
+    summary_rows: int = 0  # how many of the last rows, such as a mean, stand under a rule
+    strong: Collection[tuple[int, int]] = ()  # the row and column of each cell to set in bold
+
+    def is_numeric(self, column: int) -> bool:
+        """Whether to align the column to the right."""
+        return column > 0 and all(_STARTS_AS_NUMBER.match(row[column]) for row in self.rows)
+
+    def starts_summary(self, row: int) -> bool:
+        return row > 0 and row == len(self.rows) - self.summary_rows
+
+
+def percent(fraction: float) -> str:
+    return f"{100 * fraction:.2f}"
+
+
+def printable(text: str) -> str:
+    """Text with no tab, line break or terminal escape."""
+    return _CONTROL.sub(" ", text)
+
+
+def render(tables: Sequence[Table], format: TableFormat) -> str:
+    renderer = {"table": as_text, "tsv": as_tsv, "markdown": as_markdown, "latex": as_latex}[format]
+    return "\n".join(map(renderer, tables))
+
+
+def as_text(table: Table) -> str:
+    header, *rows = _padded(table, _cells(table, printable, "{}"))
+    rule = ["-" * _width(cell) for cell in header]
+    lines = [header, rule]
+    for index, row in enumerate(rows):
+        lines += [rule, row] if table.starts_summary(index) else [row]
+    title = [printable(table.title)] if table.title else []
+    return _text([*title, *("  ".join(line).rstrip() for line in lines), *map(printable, table.notes)])
+
+
+def as_tsv(table: Table) -> str:
+    """The title and the notes are lines that start with `#`."""
+    title = [f"# {printable(table.title)}"] if table.title else []
+    lines = map("\t".join, _cells(table, tsv_cell, "{}"))
+    return _text([*title, *lines, *(f"# {printable(note)}" for note in table.notes)])
+
+
+def tsv_cell(text: str) -> str:
+    """Text that a spreadsheet takes neither for a formula nor for the start of a quoted cell."""
+    text = printable(text)
+    is_risky = text.lstrip().startswith(("=", "+", "-", "@", '"')) and text != "-"
+    return f"'{text}" if is_risky and not _NUMBER.fullmatch(text) else text
+
+
+def as_markdown(table: Table) -> str:
+    header, *rows = _padded(table, _cells(table, _markdown, "**{}**"))
+    dashes = ["-" * max(_width(cell) - 1, 2) for cell in header]
+    rule = [dash + (":" if table.is_numeric(column) else "-") for column, dash in enumerate(dashes)]
+    title = [f"**{_markdown(table.title)}**", ""] if table.title else []
+    notes = [line for note in table.notes for line in ("", _markdown(note))]
+    return _text([*title, *(f"| {' | '.join(line)} |" for line in (header, rule, *rows)), *notes])
+
+
+def as_latex(table: Table) -> str:
+    """A float that needs the booktabs package, with the title and the notes as its caption."""
+    header, *rows = (
+        " & ".join(row) + r" \\" for row in _padded(table, _cells(table, _latex, r"\textbf{{{}}}"))
+    )
+    alignment = "".join("r" if table.is_numeric(column) else "l" for column in range(len(table.columns)))
+    lines = [
+        r"\begin{table}",
+        r"\centering",
+        rf"\begin{{tabular}}{{{alignment}}}",
+        r"\toprule",
+        header,
+        r"\midrule",
+    ]
+    for index, row in enumerate(rows):
+        lines += [r"\midrule", row] if table.starts_summary(index) else [row]
+    caption = " ".join(_latex(text).rstrip(".") + "." for text in (table.title, *table.notes) if text)
+    return _text([*lines, r"\bottomrule", r"\end{tabular}", rf"\caption{{{caption}}}", r"\end{table}"])
+
+
+def _markdown(text: str) -> str:
+    return _MARKDOWN.sub(r"\\\g<0>", printable(text))
+
+
+def _latex(text: str) -> str:
+    return printable(text).translate(_LATEX)
+
+
+def _cells(table: Table, escape: Callable[[str], str], bold: str) -> list[list[str]]:
+    """The header, then the rows."""
+    return [
+        [
+            bold.format(escape(cell)) if (index, column) in table.strong else escape(cell)
+            for column, cell in enumerate(row)
+        ]
+        for index, row in enumerate([table.columns, *table.rows], -1)
+    ]
+
+
+def _padded(table: Table, rows: list[list[str]]) -> list[list[str]]:
+    columns = []
+    for index, column in enumerate(zip(*rows, strict=True)):
+        widest, to_right = max(map(_width, column)), table.is_numeric(index)
+        gaps = [" " * (widest - _width(cell)) for cell in column]
+        columns.append(
+            [gap + cell if to_right else cell + gap for cell, gap in zip(column, gaps, strict=True)]
+        )
+    return [list(row) for row in zip(*columns, strict=True)]
+
+
+def _width(text: str) -> int:
+    """In terminal cells: two for a Chinese character, none for a combining mark."""
+    return sum(
+        0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text
+    )
+
+
+def _text(lines: list[str]) -> str:
+    return "\n".join(lines) + "\n"
