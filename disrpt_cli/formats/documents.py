@@ -54,7 +54,9 @@ class Document:
 
 def is_masked(words: Sequence[str]) -> bool:
     """More than half are all underscores: the parts of multiword tokens stay legible in masked text."""
-    return 2 * sum(not word.strip("_") for word in words) > len(words)
+    if "_" not in "".join(words):
+        return False
+    return 2 * [word.strip("_") for word in words].count("") > len(words)
 
 
 def _syntax_cells(line: str) -> tuple[str, ...]:

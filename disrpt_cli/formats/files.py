@@ -6,10 +6,11 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from disrpt_cli.errors import FileError
 
-# The largest released file has some tens of megabytes, and the longest line 50,000 characters.
+# Far above any released corpus, whose longest cell has under 16,000 characters.
 MAX_FILE_BYTES = 512 * 2**20
 MAX_LINE_CHARACTERS = 1_000_000
 
@@ -47,12 +48,28 @@ def decode(data: bytes, path: Path | str) -> str:
     return text
 
 
+class Layout(NamedTuple):
+    """What `split_lines` takes from a text, so that it can be put back."""
+
+    bom: str
+    newline: str
+
+    @classmethod
+    def of(cls, text: str) -> "Layout":
+        # Spreadsheets on a Mac may end lines with CR alone.
+        return cls(BOM if text.startswith(BOM) else "", "\r" if "\n" not in text else "\n")
+
+    def join(self, lines: list[str]) -> str:
+        return self.bom + self.newline.join(lines)
+
+
 def split_lines(text: str, path: Path | str) -> list[str]:
-    """The lines of a tabular file, less any BOM. Each keeps its CR, so joining them restores the text."""
-    if "\r" in text and (stray := _STRAY_CARRIAGE_RETURN.search(text)):
+    """The lines of a tabular file, less any BOM. Each keeps the CR of its CRLF, if it had one."""
+    newline = Layout.of(text).newline
+    if newline == "\n" and "\r" in text and (stray := _STRAY_CARRIAGE_RETURN.search(text)):
         cause = "a carriage return inside a line. Save the file with LF or CRLF line endings."
         raise FileError(path, cause, text.count("\n", 0, stray.start()) + 1)
-    lines = text.removeprefix(BOM).split("\n")
+    lines = text.removeprefix(BOM).split(newline)
     if max(map(len, lines)) > MAX_LINE_CHARACTERS:
         number = next(n for n, line in enumerate(lines, 1) if len(line) > MAX_LINE_CHARACTERS)
         raise FileError(path, f"over the limit of {MAX_LINE_CHARACTERS:,} characters a line.", number)
@@ -78,7 +95,9 @@ def replacing(path: Path | str) -> Iterator[Path]:
     # The name is cut so that the additions fit in the 255 bytes that a file name may have.
     partial = target.with_name(f".{target.name[:50]}.{os.urandom(4).hex()}.partial")
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
+        # If the parent is a file, the write says "Not a directory", which is clearer.
+        with suppress(FileExistsError):
+            target.parent.mkdir(parents=True)
         yield partial
         with partial.open("rb") as stream:
             os.fsync(stream.fileno())
@@ -86,7 +105,7 @@ def replacing(path: Path | str) -> Iterator[Path]:
             partial.chmod(stat.S_IMODE(target.stat().st_mode))
         partial.replace(target)
     except OSError as error:
-        if error.errno is None or error.filename not in (None, partial, str(partial)):
+        if error.errno is None or (error.filename and not partial.is_relative_to(str(error.filename))):
             raise
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:

@@ -54,15 +54,25 @@ def read_label_map(path: Path | str) -> LabelMap:
         raise FileError(path, f"not JSON ({error.msg}): {expected}", error.lineno) from error
     except (RecursionError, ValueError) as error:
         raise FileError(path, expected) from error
-    if not (isinstance(pairs, dict) and pairs and all(_is_label(new) for new in pairs.values())):
+    if not (isinstance(pairs, dict) and pairs):
         raise FileError(path, expected)
+    targets = _targets(pairs, path)
+    if others := sorted(set(targets.values()).difference(UNIFIED_LABELS)):
+        log.warning("%s maps to %d label(s) outside 2025's 17, such as %r.", path, len(others), others[0])
+    # The release's map lacks some of its own targets as keys.
+    return LabelMap(Path(path), {new: new for new in targets.values()} | targets)
+
+
+def _targets(pairs: dict[str, object], path: Path | str) -> dict[str, str]:
     targets: dict[str, str] = {}
-    for old, new in ((old.strip().lower(), new.strip().lower()) for old, new in pairs.items()):
+    for key, value in pairs.items():
+        if not (isinstance(value, str) and value.strip() and value.strip().isprintable()):
+            raise FileError(path, f"maps {excerpt(key)} to {excerpt(json.dumps(value))}: expected a label.")
+        old, new = key.strip().lower(), value.strip().lower()
         if targets.setdefault(old, new) != new:
             raise FileError(path, f"maps {excerpt(old)} to both {targets[old]} and {new}.")
     targets.pop("", None)
-    # The release's map lacks some of its own targets as keys.
-    return LabelMap(Path(path), {new: new for new in targets.values()} | targets)
+    return targets
 
 
 def gold_labels(file: RelsFile, label_map: LabelMap | None) -> list[str]:
@@ -81,7 +91,3 @@ def gold_labels(file: RelsFile, label_map: LabelMap | None) -> list[str]:
             message, file.path, uncovered[0].line, label_map.path.name, len(uncovered), len(mapped), names
         )
     return [label or row.label for row, label in zip(file.rows, mapped, strict=True)]
-
-
-def _is_label(value: object) -> bool:
-    return isinstance(value, str) and value.isprintable() and bool(value.strip())

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from disrpt_cli.errors import FileError
 from disrpt_cli.formats.documents import is_masked
-from disrpt_cli.formats.files import BOM, excerpt, read_text, split_lines
+from disrpt_cli.formats.files import Layout, excerpt, read_text, split_lines
 
 # Half-open ranges of word indices counted from 0, sorted and merged; empty for a unit given as `_`.
 Span = tuple[tuple[int, int], ...]
@@ -44,7 +44,7 @@ class RelsFile:
     columns: list[str] = field(repr=False)  # the header's names, lower-cased
     header_line: int = field(repr=False)
     lines: list[str] = field(repr=False)
-    bom: str = field(repr=False)
+    layout: Layout = field(repr=False)
 
     @cached_property
     def masked_documents(self) -> set[str]:
@@ -64,7 +64,7 @@ class RelsFile:
         for row, label in zip(self.rows, labels, strict=True):
             if label != row.label:
                 lines[row.line - 1] = _with_cell(lines[row.line - 1], column, spelling.get(label, label))
-        return self.bom + "\n".join(lines)
+        return self.layout.join(lines)
 
 
 def read_rels(path: Path | str) -> RelsFile:
@@ -84,7 +84,7 @@ def parse_rels(text: str, path: Path | str) -> RelsFile:
     header_line = next(iter(table))
     reader = _RowReader(path, table.pop(header_line), header_line)
     rows = [reader.row(cells, number) for number, cells in table.items()]
-    return RelsFile(path, rows, reader.columns, header_line, lines, BOM if text.startswith(BOM) else "")
+    return RelsFile(path, rows, reader.columns, header_line, lines, Layout.of(text))
 
 
 def parse_span(text: str) -> Span:

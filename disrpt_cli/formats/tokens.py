@@ -12,16 +12,17 @@ from pathlib import Path
 from disrpt_cli.errors import FileError
 from disrpt_cli.formats import misc
 from disrpt_cli.formats.documents import COLUMNS, Document, Syntax
-from disrpt_cli.formats.files import BOM, excerpt, read_text, split_lines
+from disrpt_cli.formats.files import BOM, Layout, excerpt, read_text, split_lines
 from disrpt_cli.formats.misc import WordTask
 
 __all__ = ["Document", "Syntax", "TokenFile", "parse_tokens", "read_tokens"]
 
 log = logging.getLogger(__name__)
 
-_NEWDOC = re.compile(r"#\s*newdoc(?:[\s_]*id)?\s*(?:=(.*))?", re.IGNORECASE)
+_NEWDOC = re.compile(r"#\s*newdoc(?:[\s_]*id\b\s*[=:]?|\s*=|$)(.*)", re.IGNORECASE)
 _SPEAKER = re.compile(r"#\s*speaker\s*=(.*)", re.IGNORECASE)
-_NOT_A_WORD = re.compile(r"([0-9]{1,9})([-.])([0-9]{1,9})")
+_NOT_A_WORD = re.compile(r"([0-9]{1,9})([-.])([1-9][0-9]{0,8})")
+_QUOTED_PUNCTUATION = re.compile(r'\t(""""|",")\t')
 # Two released lines lost the tab after their ID, as in `14si`.
 _ID_JOINED_TO_FORM = re.compile(r"([0-9]{1,9})([^\W\d].*)")
 
@@ -33,7 +34,7 @@ class TokenFile:
     treebanked: bool
     task: WordTask | None  # by its labels
     lines: list[str] = field(repr=False)
-    bom: str = field(repr=False)
+    layout: Layout = field(repr=False)
     label_items: set[str] = field(repr=False)  # every spelling found on a word
     other_nodes: list[int] = field(repr=False)  # the line numbers of multiword tokens and empty nodes
 
@@ -58,7 +59,7 @@ class TokenFile:
             for number in self.other_nodes:
                 if any(misc.meaning(item)[1] != "O" for item in _items_on(lines[number - 1])):
                     lines[number - 1] = _relabel(lines[number - 1], "O", spelling, replaced)
-        return self.bom + "\n".join(lines)
+        return self.layout.join(lines)
 
 
 def read_tokens(path: Path | str, task: WordTask | None = None) -> TokenFile:
@@ -81,8 +82,11 @@ def parse_tokens(text: str, path: Path | str, task: WordTask | None = None) -> T
     for document in documents:
         document.labels = labels[start : start + len(document.forms)]
         start += len(document.forms)
-    bom = BOM if text.startswith(BOM) else ""
-    return TokenFile(path, documents, parser.treebanked, task, parser.lines, bom, items, parser.other_nodes)
+    _warn_of_quoting(text, path)
+    layout = Layout.of(text)
+    return TokenFile(
+        path, documents, parser.treebanked, task, parser.lines, layout, items, parser.other_nodes
+    )
 
 
 def _choose_task(found: list[WordTask], wanted: WordTask | None, path: Path) -> WordTask | None:
@@ -100,6 +104,12 @@ def _warn_of_unknown_labels(items: set[str], items_of: dict[str, tuple[str, ...]
         number, value = odd[0]
         message = "%s:%d: no edition has the label in %s. Such words count as unlabelled: %d in all."
         log.warning(message, parser.path, number, excerpt(value.strip()), len(odd))
+
+
+def _warn_of_quoting(text: str, path: Path) -> None:
+    if '"' in text and (quoted := _QUOTED_PUNCTUATION.search(text)):
+        message = "%s:%d: the word %s looks quoted by a spreadsheet, and is read as it stands."
+        log.warning(message, path, text.count("\n", 0, quoted.start()) + 1, quoted[1])
 
 
 class _Parser:
@@ -157,7 +167,7 @@ class _Parser:
 
     def _comment(self, comment: str) -> None:
         if newdoc := _NEWDOC.fullmatch(comment):
-            self._open_document((newdoc[1] or "").strip())
+            self._open_document(newdoc[1].strip())
             self._named = True
         elif speaker := _SPEAKER.fullmatch(comment):
             self._speaker = speaker[1].strip()
@@ -170,10 +180,7 @@ class _Parser:
         if len(cells) < 2 or any(map(str.strip, cells[COLUMNS:])):
             cause = f"expected {COLUMNS} columns with tabs between them, found {len(cells)}."
             raise FileError(self.path, cause, number)
-        if (
-            len(cells) < number == len(self.lines)
-            and len(cells) <= self.lines[number - 2].count("\t") < COLUMNS
-        ):
+        if number == len(self.lines) and len(cells) < self.lines[number - 2].count("	") < COLUMNS:
             raise FileError(self.path, "the file ends in the middle of a line: it was cut short.", number)
         value = cells[column] if (column := _misc_column(cells)) < len(cells) else "_"
         if len(cells) == COLUMNS - 1 and (joined := _ID_JOINED_TO_FORM.fullmatch(cells[0])):

@@ -1,0 +1,212 @@
+"""`disrpt eval` on two files: parity with the official scorer, and each departure from it."""
+
+import json
+
+import pytest
+from disrpt_files import CONN, document, rels, row, rows, save
+
+WORDS = [f"w{n}" for n in range(30)]
+
+
+@pytest.fixture
+def score(disrpt, tmp_path):
+    """Score one text against another. The result's `json` is there when the status is 0."""
+
+    def run(pred, gold, *options, kind=None, status=0):
+        kind = kind or ("rels" if "unit1_toks" in gold else "conllu")
+        paths = save(tmp_path / f"pred.{kind}", pred), save(tmp_path / f"gold.{kind}", gold)
+        result = disrpt("eval", *paths, "--format", "json", *options, status=status)
+        assert status == 0 or not result.out
+        result.json = json.loads(result.out or "null")
+        return result
+
+    return run
+
+
+def flat(value, path=()):
+    if not isinstance(value, dict):
+        return {path: value}
+    return {name: leaf for key, inner in value.items() for name, leaf in flat(inner, (*path, key)).items()}
+
+
+def test_the_official_scorer_s_results_in_both_call_forms(disrpt, real_data):
+    cases = json.loads((real_data / "expected.json").read_text())
+    assert cases
+    for case in cases:
+        pred, gold, expected = real_data / case["pred"], real_data / case["gold"], flat(case["expected"])
+        task = "R" if gold.suffix == ".rels" else "C" if ".pdtb." in gold.name else "S"
+        ours = flat(json.loads(disrpt("eval", pred, gold, "--format", "json", *case["options"]).out))
+        drop_in = flat(json.loads(disrpt("eval", "-g", gold, "-p", pred, "-t", task, *case["options"]).out))
+        for found in (ours, drop_in):
+            assert {key: found[key] for key in expected} == pytest.approx(expected, abs=1e-9), case["pred"]
+        if ("doc_name",) in expected:
+            assert list(drop_in) == list(expected)
+
+
+def test_the_drop_in_form_prints_the_official_text(disrpt, tmp_path):
+    texts = document("d", "BOOO"), document("d", "BOBO")
+    expected = {"doc_name": "gold.txt", "seg_type": "EDUs", "options": {"s": False}, "tok_count": 4}
+    expected |= {"gold_count": 2, "pred_count": 1, "precision": 1.0, "recall": 0.5, "f_score": 2 / 3}
+    pred, gold = save(tmp_path / "pred.out", texts[0]), save(tmp_path / "gold.txt", texts[1])
+    assert disrpt("eval", "-g", gold, "-p", pred, "-t", "S").out == json.dumps(expected, indent=4) + "\n"
+    found = json.loads(disrpt("eval", "--goldfile", texts[1], "--predfile", texts[0], "-t", "S", "-s").out)
+    assert (found["options"], found["f_score"]) == ({"s": True}, 2 / 3)
+
+
+def test_a_label_not_in_the_gold_turns_accuracy_into_micro_avg(score):
+    found = score(rels(rows("d", "mode query mode")), rels(rows("d", "mode mode frame"))).json
+    report = found["labels_classification_report"]
+    assert list(report) == ["frame", "mode", "micro avg", "macro avg", "weighted avg"]
+    assert report["micro avg"] == {"precision": 0.5, "recall": 1 / 3, "f1-score": 0.4, "support": 3}
+    assert (report["macro avg"]["f1-score"], report["weighted avg"]["f1-score"]) == (0.25, 1 / 3)
+    assert found["labels_accuracy"] == 1 / 3
+
+
+def test_different_word_counts_name_where_the_files_part(score):
+    gold = document("a", "BO") + document("b", "BOOB", forms=WORDS)
+    pred = document("a", "BO", forms=["PS", "aw1"]) + document("b", "BOB", forms=["w0", "w2", "w3"])
+    message = score(pred, gold, status=1).err
+    assert "pred.conllu:7: has 5 words, but the gold has 6" in message and "gold.conllu:7 has 'w1'" in message
+    assert "cut short" in score(document("a", "BO"), gold, status=1).err
+    assert "pred.conllu:6: has 6 words" in score(gold, document("a", "BO"), status=1).err
+    assert "cut short" in score("", gold, status=1).err
+
+
+def test_different_row_counts_name_where_the_files_part(score):
+    gold = rels(rows("d", "mode mode mode"))
+    message = score(rels(row("d", 0, "mode"), row("d", 2, "mode")), gold, status=1).err
+    assert "pred.rels:3: has 2 rows, but the gold has 3" in message and "gold.rels:3 has units 5-6" in message
+    assert "cut short" in score(rels(row("d", 0, "mode")), gold, status=1).err
+
+
+def test_documents_and_rows_in_another_order_are_matched(score):
+    a, b = document("a", "BOO"), document("b", "BOBB")
+    assert score(b + a, a + b).json["f_score"] == 1
+    a, b = [row("a", 0, "mode"), row("a", 1, "frame"), row("a", 1, "query")], rows("b", "causal")
+    assert score(rels(b, *a), rels(*a, b)).json["labels_accuracy"] == 1
+    assert score(rels(a[1], b, a[2], a[0]), rels(*a, b)).json["labels_accuracy"] == 1
+
+
+def test_a_prediction_without_the_gold_s_documents_is_scored_by_position(score):
+    gold = document("a", "BO") + document("b", "BB")
+    pred = "".join(line for line in gold.splitlines(keepends=True) if "newdoc" not in line)
+    assert score(pred, gold).json["f_score"] == 1
+
+
+def test_a_few_other_forms_are_a_warning(score):
+    result = score(document("d", "BOOB", forms=["w0", "[", "w2", "w3"]), document("d", "BOOB", forms=WORDS))
+    assert result.json["f_score"] == 1 and "pred.conllu:3: 1 of 4 words differ" in result.err
+    gold = rels(rows("d", "mode mode mode"))
+    result = score(gold.replace("left1", "other"), gold)
+    assert result.json["labels_accuracy"] == 1 and "pred.rels:3: 1 of 3 rows differ" in result.err
+
+
+def test_another_text_is_refused(score):
+    assert "not the gold's text" in score(document("a", "BOB"), document("b", "BOB"), status=1).err
+    assert "not the gold's text" in score(rels(rows("a", "mode")), rels(rows("b", "mode")), status=1).err
+    long, shifted = document("a", "B" * 300), document("b", "B" * 29, forms=WORDS[1:])
+    assert "of document b" in score(long + shifted, long + document("b", "B" * 29, forms=WORDS), status=1).err
+
+
+@pytest.mark.parametrize(
+    ("masked", "restored"),
+    [
+        (document("d", "BO", forms=["__", "__"]), document("d", "BO", forms=WORDS)),
+        (rels(row("d", 0, "mode", text="__ __")), rels(row("d", 0, "mode", text="we go"))),
+    ],
+    ids=["words", "rows"],
+)
+def test_masking(score, masked, restored):
+    result = score(restored, masked)
+    assert "only the gold is masked" in result.err and "masked_documents" not in result.json
+    assert ":2: document d is masked here, but restored" in score(masked, restored, status=1).err
+    assert score(masked, masked).json["masked_documents"] == 1
+
+
+def test_the_17_labels_against_older_gold_need_the_map(score, tmp_path):
+    cases = [("Antithesis", "antithesis"), ("Result", "means"), ("Odd", "odd")]
+    gold = rels(*(row("d", n, label, orig=orig) for n, (label, orig) in enumerate(cases)))
+    pred = rels(rows("d", "contrast causal mode", orig="means"))
+    assert "--label-map" in score(pred, gold, status=1).err
+    label_map = save(tmp_path / "map.json", '{"antithesis": "contrast", "result": "causal", "means": "mode"}')
+    result = score(pred, gold, "--label-map", label_map)
+    assert result.json["labels_accuracy"] == 1 / 3
+    assert "gold.rels:4: map.json does not cover 1 of 3 rows" in result.err
+    assert score(gold, gold, "--label-map", label_map).json["labels_accuracy"] == 1
+    assert score(rels(rows("d", "RESULT result odd")), gold).json["labels_accuracy"] == 2 / 3
+
+
+def test_no_predicted_start_is_an_f1_of_0(score):
+    for pred in (document("d", "OO"), document("d", "OO", {})):
+        result = score(pred, document("d", "BO"))
+        assert result.json["f_score"] == 0 and "no segment is predicted" in result.err
+
+
+def test_gold_without_labels_is_refused(score):
+    assert "gold has no labels" in score(document("d", "BO"), document("d", "BO", {}), status=1).err
+    assert "gold has no segment" in score(document("d", "BO"), document("d", "OO"), status=1).err
+    assert "gold has no labels" in score(rels(rows("d", "mode")), rels(rows("d", "_")), status=1).err
+
+
+def test_spellings_may_differ_between_the_files(score):
+    assert score(document("d", "BOB"), document("d", "BOB", {"B": "BeginSeg=Yes"})).json["f_score"] == 1
+    old = document("d", "BIOB", {"B": "Seg=B-Conn", "I": "Seg=I-Conn"})
+    assert score(document("d", "BOOB", CONN), old).json["f_score"] == 0.5
+
+
+def test_an_absent_relation_type_is_left_out(score):
+    gold = rels(rows("a", "mode mode", rel_type="altlex"), rows("b", "mode", rel_type="none"))
+    found = score(gold.replace("mode", "frame", 1), gold, "-rt").json
+    assert {key: value for key, value in found.items() if key.startswith("types")} == {
+        "types_AltLex_accuracy": 0.5,
+        "types_AltLex_gold_count": 2,
+        "types_AltLex_pred_count": 2,
+    }
+
+
+def test_no_boundaries_goes_by_each_file_s_own_sentences(score):
+    found = score(document("d", "BBBO"), document("d", "BB BO"), "-nb").json
+    assert (found["tok_count"], found["gold_count"], found["pred_count"]) == (4, 1, 2)
+    assert "no sentences" in score(document("d", "BB"), document("d", "BB"), "-nb", kind="tok", status=2).err
+    assert "inside a sentence" in score(document("d", "BB"), document("d", "BO"), "-nb", status=1).err
+
+
+def test_a_connective_on_the_last_word_counts(score):
+    assert score(document("d", "BOO", CONN), document("d", "BOB", CONN)).json["recall"] == 0.5
+
+
+def test_only_whole_misc_items_count(score):
+    pred = document("d", "BO", {"B": "Seg=B-seg", "O": "MSeg=B-segment|Seg=O"})
+    assert score(pred, document("d", "BO")).json["pred_count"] == 1
+
+
+def test_an_orphan_i_scores_as_officially_and_is_counted(score):
+    result = score(document("d", "IOBO", CONN), document("d", "OOBO", CONN))
+    assert (
+        result.json["f_score"] == 0
+        and "pred.conllu:2: an I label with no B before it, 1 in all" in result.err
+    )
+
+
+def test_doubtful_cells_are_pointed_out(score):
+    pred = document("d", "BOOO", {"B": "Seg=Begin"}, ["w0", '""""', "w2", "w3"])
+    message = score(pred, document("d", "BOOO", forms=WORDS)).err
+    assert "pred.conllu:2: no edition has the label in 'Seg=Begin'" in message
+    assert 'pred.conllu:3: the word """" looks quoted' in message
+    assert (
+        "pred.rels:3: 1 of 2 rows have no label" in score(rels(rows("d", "a _")), rels(rows("d", "a a"))).err
+    )
+
+
+def test_another_task_s_file_is_refused(score, disrpt, tmp_path):
+    seg = document("d", "BO")
+    assert "has connective labels, but" in score(document("d", "BO", CONN), seg, status=1).err
+    assert "the task is conn" in score(seg, seg, "--task", "conn", status=1).err
+    assert "the task is rel" in score(seg, seg, "-t", "R", status=1).err
+    paths = save(tmp_path / "a.rels", rels(rows("d", "mode"))), tmp_path / "gold.conllu"
+    assert "only one of them is a .rels" in disrpt("eval", *paths, status=1).err
+
+
+@pytest.mark.parametrize("arguments", ["", "a", "a b -g c", "-g a", "a b -t X", "a b --format pdf", "-s a b"])
+def test_usage_errors(disrpt, arguments):
+    disrpt("eval", *arguments.split(), status=2)

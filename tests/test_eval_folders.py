@@ -1,0 +1,127 @@
+"""`disrpt eval` on folders, and how its results are shown."""
+
+import csv
+import io
+import json
+import os
+import pty
+import subprocess
+import sys
+
+import pytest
+from disrpt_files import CONN, document, rels, rows, save
+
+MASKED = ["__", "_", "___"]
+FILES = {
+    "eng.rst.a_dev.conllu": (document("d", "BOO"), document("d", "BOB")),
+    "fra.rst.b_dev.conllu": (document("d", "BOB", forms=MASKED), document("d", "BOB", forms=MASKED)),
+    "eng.rst.a_dev.tok": (document("d", "OBO"), document("d", "BOB")),
+    "eng.rst.a_test.conllu": (document("d", "BB"), document("d", "BB")),
+    "ita.pdtb.c_dev.conllu": (document("d", "BOB", CONN), document("d", "BIB", CONN)),
+    "eng.rst.a_dev.rels": (rels(rows("d", "mode mode")), rels(rows("d", "mode query", rel_type="explicit"))),
+}
+
+
+@pytest.fixture
+def folders(tmp_path):
+    for name, (pred, gold) in FILES.items():
+        corpus = name.partition("_")[0]
+        save(tmp_path / "run/predictions" / corpus / name, pred)
+        save(tmp_path / "release/data" / corpus / name, gold)
+    return tmp_path / "run", tmp_path / "release"
+
+
+def means(result):
+    tables = json.loads(result.out)["tables"]
+    return [(t["task"], t["track"], t["partition"], t["corpus_count"], round(t["mean"], 4)) for t in tables]
+
+
+def test_a_table_for_each_task_track_and_partition(disrpt, folders):
+    assert means(disrpt("eval", *folders, "--format", "json")) == [
+        ("seg", "treebanked", "dev", 2, 0.8333),
+        ("seg", "treebanked", "test", 1, 1),
+        ("seg", "plain", "dev", 1, 0),
+        ("conn", "treebanked", "dev", 1, 0.5),
+        ("rel", None, "dev", 1, 0.5),
+    ]
+    assert [table[0] for table in means(disrpt("eval", *folders, "--format", "json", "-t", "conn"))] == [
+        "conn"
+    ]
+
+
+def test_no_boundaries_leaves_out_the_plain_track(disrpt, folders):
+    result = disrpt("eval", *folders, "--format", "json", "-nb", "-t", "seg")
+    assert means(result) == [("seg", "treebanked", "dev", 2, 0.5), ("seg", "treebanked", "test", 1, 1)]
+    assert "leaves out 1 .tok" in result.err
+
+
+def test_a_bad_file_is_listed_and_the_rest_are_scored(disrpt, folders):
+    save(folders[0] / "predictions/fra.rst.b/fra.rst.b_dev.conllu", "nonsense\n")
+    save(folders[0] / "predictions/again/eng.rst.a_test.conllu", "")
+    result = disrpt("eval", *folders, "--format", "json", status=1)
+    assert means(result)[0] == ("seg", "treebanked", "dev", 1, 0.6667)
+    assert len(json.loads(result.out)["failures"]) == 2
+    for message in ("fra.rst.b_dev.conllu:1: expected 10", "for the same gold", "2 of 6 files could not be"):
+        assert message in result.err
+
+
+def test_files_without_a_partner_are_named(disrpt, folders):
+    (folders[0] / "predictions/fra.rst.b/fra.rst.b_dev.conllu").rename(folders[0] / "predictions/typo.conllu")
+    result = disrpt("eval", *folders)
+    assert "typo.conllu: not scored" in result.err and "1 gold file(s): fra.rst.b_dev.conllu" in result.err
+    assert (
+        "has the name of a prediction"
+        in disrpt("eval", folders[0], folders[1] / "data/fra.rst.b", status=1).err
+    )
+    assert "no such file" in disrpt("eval", folders[0], folders[1] / "absent", status=1).err
+
+
+@pytest.mark.parametrize(("format", "mark"), [("table", "†"), ("markdown", "†"), ("latex", r"\dag{}")])
+def test_tables_count_their_corpora_and_mark_masked_text(disrpt, folders, format, mark):
+    lines = disrpt("eval", *folders, "--format", format).out.splitlines()
+    assert any(f"fra.rst.b {mark}" in line and "100.00" in line for line in lines)
+    assert any(f"mean of 2 corpora {mark}" in line and "83.33" in line for line in lines)
+
+
+def test_tsv_is_one_table(disrpt, folders):
+    text = disrpt("eval", *folders, "--format", "tsv", "-rt").out
+    found = [
+        (r["corpus"], r["subset"], r["score"], r["masked_documents"])
+        for r in csv.DictReader(io.StringIO(text), dialect="excel-tab")
+    ]
+    assert found[1:3] == [("fra.rst.b", "all", "100.00", "1"), ("mean of 2 corpora", "mean", "83.33", "1")]
+    assert ("eng.rst.a", "type=Explicit", "50.00", "0") in found
+
+
+def test_two_rels_files_show_each_label(disrpt, folders):
+    paths = [next(folder.rglob("*.rels")) for folder in folders]
+    lines = [line.split() for line in disrpt("eval", *paths).out.splitlines()]
+    assert ["eng.rst.a", "2", "1", "50.00"] in lines
+    assert ["mode", "1", "2", "50.00", "100.00", "66.67"] in lines
+    assert "\tlabel=mode\t1\t2\t1\t50.00\t100.00\t66.67\t" in disrpt("eval", *paths, "--format", "tsv").out
+
+
+def test_piped_output_needs_no_heavy_library_and_no_locale(folders):
+    command = [sys.executable, "-X", "importtime", "-m", "disrpt_cli", "eval", *folders]
+    done = subprocess.run(
+        command, capture_output=True, check=True, env=os.environ | {"PYTHONIOENCODING": "ascii"}
+    )
+    imported = {line.split()[-1].partition(".")[0] for line in done.stderr.decode().splitlines()}
+    assert "typer" in imported and not imported & {"torch", "numpy", "pandas", "transformers", "rich"}
+    assert "†" in done.stdout.decode()
+
+
+def test_a_narrow_terminal_gets_colour_and_whole_cells(tmp_path):
+    path = save(tmp_path / "[red]a_long_name_for_a_corpus.tok", document("d", "BO"))
+    ours, theirs = pty.openpty()
+    environment = {key: value for key, value in os.environ.items() if key != "NO_COLOR"}
+    environment |= {"COLUMNS": "20", "TERM": "xterm"}
+    subprocess.run(
+        [sys.executable, "-m", "disrpt_cli", "eval", path, path], stdout=theirs, env=environment, check=True
+    )
+    os.write(theirs, b"END")
+    shown = b""
+    while not shown.endswith(b"END"):
+        shown += os.read(ours, 4096)
+    os.close(ours), os.close(theirs)
+    assert b"\x1b[1;32m100.00" in shown and b"[red]a_long_name_for_a_corpus" in shown
