@@ -66,7 +66,8 @@ def check_labels_can_be_written(file, rng):
         return
     task = file.task or "seg"
     labels = [rng.choices("BIO" if task == "conn" else "BO", k=len(d.forms)) for d in file.documents]
-    again = parse_tokens(file.render(task, labels), file.path, task).documents
+    # Without a final newline, a short last line after one that was padded would look cut.
+    again = parse_tokens(file.render(task, labels) + file.layout.newline, file.path, task).documents
     assert [(d.forms, d.labels) for d in again] == [
         (d.forms, new) for d, new in zip(file.documents, labels, strict=True)
     ]

@@ -130,6 +130,8 @@ def test_short_lines_are_read_and_can_take_a_label():
     assert (file.documents[0].forms, labels_of(file)) == (["a", "si", "c"], ["OBO"])
     expected = f"{nine}\tSeg=B-seg\n2si\tsi\tX\tX\t_\t1\tdep\t_\tSeg=O\n" + word(3, "c", "Seg=O")
     assert file.render("seg", ["BOO"]) == expected
+    joined = "1si\tsi\tX\tX\t_\t0\troot\t_\t{}\n"
+    assert parse_tokens(joined.format("_"), "a.conllu").render("seg", ["B"]) == joined.format("Seg=B-seg")
 
 
 def test_without_newdoc_a_tok_restarts_its_numbers_for_each_document():

@@ -183,7 +183,7 @@ class _Parser:
         if number == len(self.lines) and len(cells) < self.lines[number - 2].count("	") < COLUMNS:
             raise FileError(self.path, "the file ends in the middle of a line: it was cut short.", number)
         value = cells[column] if (column := _misc_column(cells)) < len(cells) else "_"
-        if len(cells) == COLUMNS - 1 and (joined := _ID_JOINED_TO_FORM.fullmatch(cells[0])):
+        if joined := _joined_id(cells):
             return [joined[1], joined[2], value]
         return [cells[0], cells[1], value]
 
@@ -211,9 +211,13 @@ class _Parser:
         document.multiword = [(start, min(end, len(document.forms))) for start, end in document.multiword]
 
 
+def _joined_id(cells: list[str]) -> re.Match[str] | None:
+    return _ID_JOINED_TO_FORM.fullmatch(cells[0].lstrip(BOM).strip()) if len(cells) == COLUMNS - 1 else None
+
+
 def _misc_column(cells: list[str]) -> int:
     """The tenth column; but a short line may have lost another, and then a label in its last one counts."""
-    if 2 < len(cells) < COLUMNS and misc.label_items(cells[-1]):
+    if 2 < len(cells) < COLUMNS and (misc.label_items(cells[-1]) or _joined_id(cells)):
         return len(cells) - 1
     return COLUMNS - 1
 

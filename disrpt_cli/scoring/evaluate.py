@@ -35,7 +35,7 @@ def evaluate(
     A fault in two files is raised. In folders, it is kept in `failures`, and the other files are scored.
     """
     label_map = _loaded(label_map)
-    pred, gold = Path(pred), data_folder(gold) if str(gold) == "sample" else Path(gold)
+    pred, gold = (data_folder(path) if str(path) == "sample" else Path(path) for path in (pred, gold))
     for path in (pred, gold):
         if not path.exists():
             raise FileError(path, "no such file or folder.")
