@@ -11,6 +11,7 @@ import typer
 from disrpt_cli import __version__
 from disrpt_cli.commands.console import show_messages
 from disrpt_cli.commands.eval import eval_command
+from disrpt_cli.commands.train import train_command
 from disrpt_cli.errors import DisrptError, Stopped
 
 log = logging.getLogger(__name__)
@@ -21,6 +22,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command("train")(train_command)
 app.command("eval")(eval_command)
 
 

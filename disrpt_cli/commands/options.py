@@ -1,0 +1,61 @@
+"""Options that several commands share."""
+
+from typing import Annotated, Any, Literal
+
+import typer
+
+
+def _recipe_names() -> list[str]:
+    from disrpt_cli.recipes import packaged_names
+
+    return packaged_names()
+
+
+TaskArgument = Annotated[
+    Literal["seg", "conn", "rel"],
+    typer.Argument(metavar="TASK", help="seg, conn or rel.", case_sensitive=False),
+]
+Data = Annotated[
+    str, typer.Option("--data", metavar="DIR", help="A release, its data/ folder, one corpus, or `sample`.")
+]
+Recipe = Annotated[
+    str | None,
+    typer.Option(
+        "--recipe",
+        metavar="NAME|FILE",
+        help="Default: large with a GPU, small without.",
+        autocompletion=_recipe_names,
+    ),
+]
+Backbone = Annotated[
+    str | None,
+    typer.Option("--model", metavar="ID|DIR", help="The pretrained backbone. Default: the recipe's."),
+]
+Corpora = Annotated[
+    list[str] | None, typer.Option("--corpus", metavar="GLOB", help="Use only these corpora. Repeatable.")
+]
+Track = Annotated[
+    Literal["treebanked", "plain", "both"] | None,
+    typer.Option("--track", help="For seg and conn. Default: both, or treebanked for the papers' recipes."),
+]
+Assignments = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change one setting. Repeatable.")
+]
+LabelMap = Annotated[
+    str | None,
+    typer.Option(
+        "--label-map",
+        metavar="FILE",
+        help="Bring older relation labels to the 17, with mapping_disrpt25.json.",
+    ),
+]
+Device = Annotated[
+    Literal["auto", "cpu", "cuda"], typer.Option("--device", help="auto is a GPU if there is one.")
+]
+
+
+def given_settings(assignments: list[str] | None, **options: Any) -> dict[str, Any]:
+    """The settings that `--set` and the named options give."""
+    from disrpt_cli.recipes import parse_assignments
+
+    return parse_assignments(assignments or ()) | {k: v for k, v in options.items() if v not in (None, [])}

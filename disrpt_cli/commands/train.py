@@ -1,0 +1,78 @@
+"""`disrpt train`: start or resume a run."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from disrpt_cli.commands import options
+from disrpt_cli.commands.console import progress
+from disrpt_cli.commands.output import print_tables
+
+
+def train_command(
+    task: options.TaskArgument,
+    data: options.Data,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="RUN", help="The run's folder. Default: runs/TASK."),
+    ] = None,
+    recipe: options.Recipe = None,
+    model: options.Backbone = None,
+    corpus: options.Corpora = None,
+    track: options.Track = None,
+    start_from: Annotated[
+        str | None, typer.Option("--from", metavar="RUN", help="Adapt this trained model, head and all.")
+    ] = None,
+    assignments: options.Assignments = None,
+    seed: Annotated[int | None, typer.Option("--seed", metavar="N", help="Default: 1.")] = None,
+    device: options.Device = "auto",
+    time_limit: Annotated[
+        str | None,
+        typer.Option(
+            "--time-limit", metavar="TIME", help="Save and exit 75 before this, such as 4h or 04:00:00."
+        ),
+    ] = None,
+    label_map: options.LabelMap = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace a run in RUN if its settings or data differ.")
+    ] = False,
+) -> None:
+    """Train a model. The same command starts a run, resumes it, or reports that it is done.
+
+    \b
+    Examples:
+      disrpt train seg --data sample
+      disrpt train rel --data sharedtask2025 --recipe base --time-limit 4h
+      disrpt train seg --data my-corpus --from runs/seg -o runs/mine
+    """
+    from disrpt_cli.training.request import Request
+    from disrpt_cli.training.run import train
+    from disrpt_cli.training.stopping import parse_duration
+    from disrpt_cli.training.summary import dev_table
+
+    values = options.given_settings(
+        assignments,
+        model=model,
+        corpora=corpus,
+        track=track,
+        start_from=start_from,
+        seed=seed,
+        label_map=label_map,
+    )
+    request = Request(
+        task=task,
+        data=data,
+        output=output or Path("runs", task),
+        recipe=recipe,
+        values=values,
+        device=device,
+        overwrite=overwrite,
+    )
+    with progress() as report:
+        record = train(
+            request, time_limit=None if time_limit is None else parse_duration(time_limit), report=report
+        )
+    if os.environ.get("RANK", "0") == "0":
+        print_tables([dev_table(task, record.scores)])

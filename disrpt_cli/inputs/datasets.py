@@ -1,0 +1,134 @@
+"""A file as the items that a model sees, with the answers kept apart from them."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from disrpt_cli.errors import FileError
+from disrpt_cli.formats.corpora import KINDS, Task, name_parts
+from disrpt_cli.formats.labels import LabelMap, gold_labels
+from disrpt_cli.formats.rels import RelsFile, read_rels
+from disrpt_cli.formats.tokens import Document, TokenFile, read_tokens
+from disrpt_cli.inputs.items import Item, Passage
+from disrpt_cli.inputs.units import read_pairs
+from disrpt_cli.settings import Settings, Track
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A document to tag or a pair to label."""
+
+    item: Item
+    gold: Sequence[str]  # one label for each decision
+    document: str
+    masked: bool
+
+
+@dataclass(frozen=True)
+class Dataset:
+    task: Task
+    corpus: str
+    track: Track | None
+    file: TokenFile | RelsFile
+    entries: list[Entry]
+
+    @property
+    def items(self) -> list[Item]:
+        return [entry.item for entry in self.entries]
+
+    @property
+    def masked_documents(self) -> int:
+        return len({entry.document for entry in self.entries if entry.masked})
+
+    @property
+    def wholly_masked(self) -> bool:
+        return self.masked_documents > 0 and all(entry.masked for entry in self.entries if entry.gold)
+
+    def only(self, entries: Sequence[Entry]) -> "Dataset":
+        return replace(self, entries=list(entries))
+
+    def render(self, labels: Sequence[Sequence[str]]) -> str:
+        """The file with these labels, one list for each entry that it was read with."""
+        if isinstance(self.file, RelsFile):
+            return self.file.render([label for (label,) in labels])
+        assert self.task != "rel"
+        return self.file.render(self.task, labels)
+
+
+def read_dataset(
+    path: Path, corpus: str, task: Task, settings: Settings, label_map: LabelMap | None = None
+) -> Dataset:
+    if task == "rel":
+        return _pair_dataset(read_rels(path), corpus, label_map)
+    return word_dataset(read_tokens(path, task), corpus, task, settings)
+
+
+def word_dataset(
+    file: TokenFile, corpus: str, task: Task, settings: Settings, *, plain: bool = False
+) -> Dataset:
+    """With `plain`, a treebanked file is read as its `.tok` would be."""
+    treebanked = file.treebanked and not plain
+    items = passages(file.documents, corpus, settings, treebanked=treebanked)
+    entries = [Entry(item, d.labels, d.id, d.masked) for item, d in zip(items, file.documents, strict=True)]
+    return Dataset(task, corpus, "treebanked" if treebanked else "plain", file, entries)
+
+
+def passages(
+    documents: Sequence[Document], corpus: str, settings: Settings, *, treebanked: bool
+) -> list[Passage]:
+    if treebanked and settings.track != "plain":
+        with_syntax = "syntax" in settings.features
+        return [
+            Passage(corpus, d.forms, d.sentence_starts, d.syntax() if with_syntax else None)
+            for d in documents
+        ]
+    if not settings.by_sentence:
+        return [Passage(corpus, document.forms) for document in documents]
+
+    from disrpt_cli.inputs.sentences import load_splitter
+
+    is_fixed = any(fnmatchcase(corpus, glob) for glob in settings.fixed_cut)
+    starts = load_splitter("fixed" if is_fixed else settings.splitter)(documents)
+    return [Passage(corpus, document.forms, found) for document, found in zip(documents, starts, strict=True)]
+
+
+def file_beside(rels: Path) -> Path | None:
+    """The `.conllu`, or else the `.tok`, that holds the documents of a `.rels` file."""
+    beside = (rels.with_suffix(case(suffix)) for suffix in KINDS for case in (str.lower, str.upper))
+    return next((path for path in beside if name_parts(path).kind != "rels" and path.is_file()), None)
+
+
+def _pair_dataset(file: RelsFile, corpus: str, label_map: LabelMap | None) -> Dataset:
+    documents = _legible_documents(file)
+    pairs = read_pairs(file, corpus, documents)
+    masked = file.masked_documents - documents.keys()
+    entries = [
+        Entry(pair, [label], row.document, row.document in masked)
+        for pair, label, row in zip(pairs, gold_labels(file, label_map), file.rows, strict=True)
+    ]
+    return Dataset("rel", corpus, None, file, entries)
+
+
+def _legible_documents(file: RelsFile) -> dict[str, Document]:
+    path = file_beside(file.path)
+    if path is None:
+        if file.rows:
+            log.info("%s has no .conllu or .tok beside it, so only its own text is read", file.path)
+        return {}
+    # Its labels are not used: naming a task only lets a file with both kinds be read.
+    documents = read_tokens(path, "seg").by_id()
+    wanted = {row.document for row in file.rows}
+    if missing := wanted - documents.keys():
+        if missing == wanted and not any(name.startswith("unnamed-") for name in documents):
+            cause = f"none of its documents, such as {min(missing)}, is in {path.name} beside it"
+            raise FileError(
+                file.path, f"{cause}; the two files must come from one release", file.rows[0].line
+            )
+        log.warning(
+            "%s lacks %d documents of %s, whose own text is read instead", path, len(missing), file.path.name
+        )
+    return {name: document for name, document in documents.items() if not document.masked}

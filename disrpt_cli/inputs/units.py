@@ -1,0 +1,91 @@
+"""Rows of a `.rels` file as pairs, with text and context from the document beside it where there is one."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from disrpt_cli.errors import FileError
+from disrpt_cli.formats.rels import RelsFile, Row, Span
+from disrpt_cli.formats.tokens import Document, Syntax
+from disrpt_cli.inputs.items import Pair, Unit
+from disrpt_cli.inputs.structure import PairGraph, same_sentence
+from disrpt_cli.inputs.syntax import pair_facts
+
+GAP_IN_FILE = "<*>"
+GAP = "..."
+MAX_CONTEXT_WORDS = 64
+
+
+def read_pairs(file: RelsFile, corpus: str, documents: Mapping[str, Document]) -> list[Pair]:
+    """One pair for each row, in the file's order."""
+    grouped: dict[str, list[Row]] = defaultdict(list)
+    for row in file.rows:
+        grouped[row.document].append(row)
+    pairs = {}
+    for name, rows in grouped.items():
+        document = documents.get(name)
+        if document is not None:
+            _check_fit(file, rows, document)
+        graph, syntax = PairGraph(rows), document.syntax() if document else None
+        pairs.update({row.line: _pair(row, corpus, document, graph, syntax) for row in rows})
+    return [pairs[row.line] for row in file.rows]
+
+
+def _check_fit(file: RelsFile, rows: Sequence[Row], document: Document) -> None:
+    advice = "the two files must come from one release"
+    for row in rows:
+        end = max((span[-1][1] for span in row.spans if span), default=0)
+        if end > len(document.forms):
+            cause = f"a unit ends at word {end}, but document {document.id} has {len(document.forms)} words"
+            raise FileError(file.path, f"{cause} in the file beside this one; {advice}", row.line)
+    if document.id in file.masked_documents:
+        return
+    units = [
+        (row, span, text) for row in rows for span, text in zip(row.spans, row.texts, strict=True) if span
+    ]
+    # Real files have some corrupt unit texts, so only a document where most differ is a wrong one.
+    differing = [row for row, span, text in units if not _opens(document.forms[span[0][0]], text)]
+    if 2 * len(differing) > len(units):
+        cause = f"the units' texts are not the words of document {document.id} in the file beside this one"
+        raise FileError(file.path, f"{cause}; {advice}", differing[0].line)
+
+
+def _opens(word: str, text: str) -> bool:
+    return text.lstrip('" ').casefold().startswith(word.lstrip('"').casefold())
+
+
+def _pair(row: Row, corpus: str, document: Document | None, graph: PairGraph, syntax: Syntax | None) -> Pair:
+    facts = {
+        "locality": {"locality": "local" if same_sentence(row) else "non local"},
+        "structure": graph.facts(row),
+    }
+    if document is not None and all(row.spans):
+        speakers = [_speaker(document, span) for span in row.spans]
+        if all(speakers):
+            facts["structure"]["speaker"] = "same" if speakers[0] == speakers[1] else "other"
+        if syntax is not None:
+            facts["syntax"] = pair_facts(syntax, row.spans)
+    return Pair(corpus, _unit(row, 0, document), _unit(row, 1, document), row.direction, facts)
+
+
+def _speaker(document: Document, span: Span) -> str:
+    return document.speakers[bisect_right(document.sentence_starts, span[0][0]) - 1]
+
+
+def _unit(row: Row, which: int, document: Document | None) -> Unit:
+    span, other, sentence = row.spans[which], row.spans[1 - which], row.sentence_spans[which]
+    if document is not None and span:
+        words = [word for start, end in span for word in (GAP, *document.forms[start:end])][1:]
+    else:
+        words = [GAP if word == GAP_IN_FILE else word for word in row.texts[which].split()]
+    if not span or not sentence:
+        return Unit(words)
+    low, high = sentence[0][0], sentence[-1][1]
+    forms, shift = (document.forms, 0) if document is not None else (row.sentences[which].split(), low)
+    start, end = span[0][0], span[-1][1]
+    if not low <= start < end <= high or (document is None and len(forms) != high - low):
+        return Unit(words)
+    # Context stops at the other unit, whose words the model reads anyway.
+    low = max(low, start - MAX_CONTEXT_WORDS, *(min(b, start) for a, b in other if a < start))
+    high = min(high, end + MAX_CONTEXT_WORDS, *(max(a, end) for a, b in other if b > end))
+    return Unit(words, forms[low - shift : start - shift], forms[end - shift : high - shift])

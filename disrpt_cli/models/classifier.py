@@ -1,0 +1,93 @@
+"""The encoder network of all three tasks. A word and a pair differ only in which subwords the head reads."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from disrpt_cli.errors import DisrptError
+from disrpt_cli.models.batch import Batch
+from disrpt_cli.models.crf import Crf
+from disrpt_cli.models.encoder import Encoder
+from disrpt_cli.models.network import Network
+from disrpt_cli.models.packed import PackedEncoder
+from disrpt_cli.models.projection import Projection
+from disrpt_cli.models.word_layers import CharacterCnn, WordLstm
+from disrpt_cli.settings import Precision, Settings
+
+
+class Classifier(Network):
+    def __init__(self, encoder: Encoder, settings: Settings, *, parts: int, hints: int, labels: int) -> None:
+        super().__init__(settings)
+        self.encoder, self.packs = encoder, isinstance(encoder, PackedEncoder)
+        # Hints start at zero, so that the backbone starts out as it was pretrained.
+        self.hints = nn.Parameter(torch.zeros(hints, encoder.width))
+        self.dropout = nn.Dropout(settings.head_dropout)
+        width = parts * encoder.width
+        self.characters = CharacterCnn() if settings.char_cnn else None
+        width += self.characters.width if self.characters else 0
+        self.lstm = (
+            WordLstm(width, settings.lstm_layers, settings.head_dropout) if settings.lstm_layers else None
+        )
+        width = self.lstm.width if self.lstm else width
+        self.hidden = None
+        if settings.head_size is not None:
+            self.hidden = nn.Linear(width, settings.head_size)
+            self.head_hints = nn.Parameter(torch.zeros(hints, settings.head_size))
+            width = settings.head_size
+        self.output = nn.Linear(width, labels)
+        self.crf = Crf(labels) if settings.crf else None
+
+    def logits(self, batch: Batch) -> Tensor:
+        hints = _summed(batch.hints, self.hints) + _summed(batch.features, self.hints).index_select(
+            0, batch.owners
+        )
+        with self.autocast(batch):
+            subwords = self.encoder(batch, hints)
+        parts = F.embedding_bag(batch.read_subwords, subwords.float(), batch.read_offsets, mode="mean")
+        vectors = parts.view(len(batch.deciders), -1)  # [decisions, parts * width]
+        if self.characters:
+            vectors = torch.cat([vectors, self.characters(batch.words)], 1)
+        if self.lstm:
+            vectors = self.lstm(self.dropout(vectors), batch.decisions)
+        if self.hidden:
+            features = _summed(batch.features, self.head_hints).index_select(0, batch.deciders)
+            vectors = F.gelu(self.hidden(self.dropout(vectors)) + features)
+        return self.output(self.dropout(vectors))
+
+    def loss(self, logits: Tensor, targets: Tensor, batch: Batch) -> Tensor:
+        if self.crf:
+            return self.crf.loss(logits, targets, batch.decisions)
+        return super().loss(logits, targets, batch)
+
+    def log_probabilities(self, logits: Tensor, batch: Batch) -> Tensor:
+        if self.crf:
+            return self.crf.marginals(logits, batch.decisions)
+        return super().log_probabilities(logits, batch)
+
+    def learning_rates(self) -> dict[str, float]:
+        settings, layers = self.settings, self.encoder.stack()
+        depth = dict.fromkeys(self.encoder.parameters(), 0)
+        depth |= {weight: number for number, layer in enumerate(layers, 1) for weight in layer.parameters()}
+        rates = {
+            w: settings.learning_rate * settings.layer_decay ** (len(layers) - d) for w, d in depth.items()
+        }
+        head = settings.learning_rate if settings.head_learning_rate is None else settings.head_learning_rate
+        return {
+            name: rates.get(weight, head) for name, weight in self.named_parameters() if weight.requires_grad
+        }
+
+    def place(self, device: torch.device, precision: Precision) -> None:
+        if precision == "int8" and not self.packs:
+            raise DisrptError(
+                "--precision int8 needs a packed model (BERT or RoBERTa): use auto, fp32 or bf16"
+            )
+        super().place(device, precision)
+        for module in self.modules():
+            if isinstance(module, Projection) and not module.weight.requires_grad:
+                module.fix(precision)
+        if isinstance(self.encoder, PackedEncoder) and self.settings.compile and self.hints.requires_grad:
+            self.encoder.compile_layers()
+
+
+def _summed(ids: Tensor, table: Tensor) -> Tensor:
+    return F.embedding_bag(ids, table, mode="sum", padding_idx=0)

@@ -1,0 +1,36 @@
+"""What the packed and the padded encoder have in common."""
+
+from collections.abc import Sequence
+
+from torch import Tensor, nn
+
+from disrpt_cli.errors import DisrptError
+from disrpt_cli.models.batch import Batch
+from disrpt_cli.settings import Settings
+
+
+class Encoder(nn.Module):
+    """A batch in, a vector per subword out."""
+
+    width: int
+    # Hints enter here, above the frozen layers, so that learning them needs no backward pass below.
+    hint_layer: int
+
+    def stack(self) -> Sequence[nn.Module]:
+        """The transformer layers, lowest first."""
+        raise NotImplementedError
+
+    def forward(self, batch: Batch, hints: Tensor) -> Tensor:
+        """`hints` and the result are both [subwords, width]."""
+        raise NotImplementedError
+
+    def freeze(self, settings: Settings) -> None:
+        layers = self.stack()
+        if settings.freeze_layers > len(layers):
+            raise DisrptError(
+                f"{settings.model} has {len(layers)} layers, so freeze_layers={settings.freeze_layers} is too many"
+            )
+        self.hint_layer = settings.freeze_layers
+        self.requires_grad_(settings.train_embeddings)
+        for depth, layer in enumerate(layers):
+            layer.requires_grad_(depth >= settings.freeze_layers)

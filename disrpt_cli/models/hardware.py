@@ -1,0 +1,49 @@
+"""Choosing the device, and the precision that is fast on it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from disrpt_cli.errors import DisrptError
+from disrpt_cli.settings import Device, Precision
+
+
+def choose_device(asked: Device) -> torch.device:
+    if asked == "cuda" and not torch.cuda.is_available():
+        raise DisrptError(f"--device cuda: torch {torch.__version__} sees no GPU")
+    return torch.device("cuda" if asked != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+def choose_precision(asked: Precision, device: torch.device) -> Precision:
+    if asked == "int8" and device.type != "cpu":
+        raise DisrptError("--precision int8 is for the CPU: add --device cpu, or use bf16")
+    if asked != "auto":
+        return asked
+    return "bf16" if _has_bf16(device) else "fp32"
+
+
+def _has_bf16(device: torch.device) -> bool:
+    """Emulated bf16 never fails, but it is up to ten times slower than fp32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    capabilities = torch.cpu.get_capabilities()
+    return any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
+
+
+def describe(device: torch.device) -> str:
+    if device.type == "cuda":
+        return f"cuda ({torch.cuda.get_device_name(device)})"
+    return f"cpu ({torch.get_num_threads()} threads)"
+
+
+@contextmanager
+def explaining_memory(advice: str) -> Iterator[None]:
+    """Turn running out of memory, on either device, into a message with `advice`."""
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        # On the CPU, torch raises a plain RuntimeError.
+        if isinstance(error, MemoryError | torch.OutOfMemoryError) or "allocate memory" in str(error):
+            raise DisrptError(f"out of memory: {advice}") from error
+        raise

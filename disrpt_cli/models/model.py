@@ -1,0 +1,95 @@
+"""A model: items in, labels out. Training's evaluations and `predict` both run this."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from disrpt_cli.errors import DisrptError
+from disrpt_cli.inputs.batches import fill
+from disrpt_cli.inputs.examples import Example, Reader
+from disrpt_cli.inputs.items import Item
+from disrpt_cli.inputs.subwords import Subwords
+from disrpt_cli.models import decoding
+from disrpt_cli.models.batch import collate
+from disrpt_cli.models.decoding import Scores
+from disrpt_cli.models.network import Network
+from disrpt_cli.models.spec import Spec
+
+# On a CPU, a batch that stays in cache is fastest; a GPU wants to be filled.
+BATCH_SUBWORDS = {"cpu": 1024, "cuda": 16384}
+
+
+class NotFinite(DisrptError):
+    """The network gave a value that is not a number."""
+
+
+@dataclass(frozen=True)
+class Prediction:
+    labels: list[str]  # one for each word, or one for a pair
+    probabilities: Scores  # [decisions, labels], in the order of the model's labels
+
+
+@dataclass
+class Model:
+    spec: Spec
+    subwords: Subwords
+    reader: Reader
+    network: Network
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.network.parameters()).device
+
+    def predict(
+        self,
+        items: Sequence[Item],
+        *,
+        encoded: Sequence[Any] | None = None,
+        on_batch: Callable[[float], None] | None = None,
+    ) -> list[Prediction]:
+        """`encoded` is `reader.encode(items)`, if at hand. `on_batch` is told the fraction done."""
+        examples = [self.reader.examples(each) for each in encoded or self.reader.encode(items)]
+        scores = iter(self._score([example for group in examples for example in group], on_batch))
+        nothing = np.zeros((0, len(self.spec.labels)), np.float32)
+        return [
+            self._decode(item, np.concatenate([nothing, *(next(scores) for _ in group)]))
+            for item, group in zip(items, examples, strict=True)
+        ]
+
+    def _score(self, examples: Sequence[Example], on_batch: Callable[[float], None] | None) -> list[Scores]:
+        """The log-probabilities of each example's decisions."""
+        # Batches depend on what the examples hold and not on their order, and so does rounding.
+        order = sorted(range(len(examples)), key=lambda index: _content(examples[index]))
+        device, outputs, done = self.device, [], 0
+        self.network.eval()
+        with torch.no_grad():
+            for group in fill(order, lambda index: len(examples[index].ids), BATCH_SUBWORDS[device.type]):
+                outputs.append(self.network(collate([examples[index] for index in group], device)))
+                done += len(group)
+                if on_batch is not None:
+                    on_batch(done / len(order))
+        if not outputs:
+            return []
+        scores = torch.cat(outputs).cpu().numpy()
+        if np.isnan(scores).any():
+            raise NotFinite(
+                "the model's scores are not finite: its weights are damaged, or training diverged"
+            )
+        pieces = np.split(scores, np.cumsum([len(examples[index].reads) for index in order])[:-1])
+        return [pieces[place] for place in np.argsort(order)]
+
+    def _decode(self, item: Item, scores: Scores) -> Prediction:
+        spec = self.spec
+        if spec.task == "rel":
+            allowed = spec.corpora.get(item.corpus, spec.labels) if spec.settings.own_labels else spec.labels
+            labels = decoding.decode_relation(scores, spec.labels, allowed)
+        else:
+            labels = (decoding.decode_segments if spec.task == "seg" else decoding.decode_connectives)(scores)
+        return Prediction(labels, np.exp(scores))
+
+
+def _content(example: Example) -> tuple[int, bytes, bytes]:
+    return -len(example.ids), example.ids.tobytes(), example.features.tobytes()

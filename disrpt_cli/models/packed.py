@@ -1,0 +1,160 @@
+"""BERT's and RoBERTa's arithmetic on sequences laid end to end.
+
+It holds the stock model's weights and gives its outputs. Having it here spares padding, and spares
+prediction the seconds that importing transformers takes.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import accumulate
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from disrpt_cli.inputs.examples import ints
+from disrpt_cli.inputs.readers import first_position
+from disrpt_cli.models.batch import Batch, to_device
+from disrpt_cli.models.encoder import Encoder
+from disrpt_cli.models.projection import Projection
+from disrpt_cli.settings import Settings
+
+Attention = Callable[[Tensor], Tensor]  # [subwords, 3, heads, head width] to [subwords, heads, head width]
+
+# Matrix kernels are built anew for each shape, so batches are filled up to one of a few sizes.
+ROW_MULTIPLE = 32
+_STOCK_NAMES = {
+    "attended": "attention.output.dense",
+    "attention_norm": "attention.output.LayerNorm",
+    "expand": "intermediate.dense",
+    "contract": "output.dense",
+    "output_norm": "output.LayerNorm",
+}
+
+
+def can_pack(config: Mapping[str, Any]) -> bool:
+    return (
+        config["model_type"] in ("bert", "roberta", "xlm-roberta", "camembert")
+        and config["hidden_act"] == "gelu"
+        and config.get("position_embedding_type") in (None, "absolute")
+        and not config.get("is_decoder")
+    )
+
+
+class Layer(nn.Module):
+    def __init__(self, config: Mapping[str, Any], dropout: float) -> None:
+        super().__init__()
+        width, inner = config["hidden_size"], config["intermediate_size"]
+        self.heads, self.dropout = config["num_attention_heads"], dropout
+        self.query_key_value = Projection(width, 3 * width)
+        self.attended = Projection(width, width)
+        self.attention_norm = nn.LayerNorm(width, config["layer_norm_eps"])
+        self.expand = Projection(width, inner)
+        self.contract = Projection(inner, width)
+        self.output_norm = nn.LayerNorm(width, config["layer_norm_eps"])
+
+    def forward(self, hidden: Tensor, attention: Attention) -> Tensor:
+        return self.mix(hidden, attention(self.query_key_value(hidden).unflatten(1, (3, self.heads, -1))))
+
+    def mix(self, hidden: Tensor, attended: Tensor) -> Tensor:
+        hidden = self.attention_norm(hidden + self._drop(self.attended(attended.flatten(1))))
+        return self.output_norm(hidden + self._drop(self.contract(F.gelu(self.expand(hidden)))))
+
+    def _drop(self, values: Tensor) -> Tensor:
+        return F.dropout(values, self.dropout, self.training)
+
+
+class PackedEncoder(Encoder):
+    """Built with empty weights: they always come from a backbone or a saved model."""
+
+    def __init__(self, config: Mapping[str, Any], settings: Settings) -> None:
+        super().__init__()
+        self.width, self.first_position = config["hidden_size"], first_position(config)
+        self.recompute = settings.activation_checkpointing
+        self.words = nn.Parameter(torch.empty(config["vocab_size"], self.width))
+        self.positions = nn.Parameter(torch.empty(config["max_position_embeddings"], self.width))
+        self.segment = nn.Parameter(torch.empty(self.width))
+        self.norm = nn.LayerNorm(self.width, config["layer_norm_eps"])
+        self.dropout = nn.Dropout(settings.dropout if settings.train_embeddings else 0.0)
+        self.layers = nn.ModuleList(
+            Layer(
+                config,
+                settings.dropout if settings.train_embeddings or depth >= settings.freeze_layers else 0.0,
+            )
+            for depth in range(config["num_hidden_layers"])
+        )
+        self.freeze(settings)
+
+    def stack(self) -> Sequence[nn.Module]:
+        return list(self.layers)
+
+    def compile_layers(self) -> None:
+        """Attention stays outside, as its arguments change with every batch."""
+        for layer in self.layers:
+            layer.mix = torch.compile(layer.mix, dynamic=True)  # type: ignore[assignment,arg-type]
+
+    def forward(self, batch: Batch, hints: Tensor) -> Tensor:
+        hidden = F.embedding(batch.ids, self.words) + self.segment
+        hidden = self.dropout(
+            self.norm(hidden + F.embedding(batch.positions + self.first_position, self.positions))
+        )
+        filler = -len(hidden) % ROW_MULTIPLE
+        hidden, hints = F.pad(hidden, (0, 0, 0, filler)), F.pad(hints, (0, 0, 0, filler))
+        attention = _attention_within([*batch.lengths, filler] if filler else batch.lengths, hidden.device)
+        for layer in self.layers[: self.hint_layer]:
+            hidden = self._run(layer, hidden, attention)
+        hidden = hidden + hints
+        for layer in self.layers[self.hint_layer :]:
+            hidden = self._run(layer, hidden, attention)
+        return hidden[: len(batch.ids)]
+
+    def _run(self, layer: nn.Module, hidden: Tensor, attention: Attention) -> Tensor:
+        if self.recompute and hidden.requires_grad:
+            return torch.utils.checkpoint.checkpoint(layer, hidden, attention, use_reentrant=False)
+        return layer(hidden, attention)
+
+
+def from_stock(stock: Mapping[str, Tensor], layers: int) -> dict[str, Tensor]:
+    """A stock model's weights under the names that `PackedEncoder` gives them."""
+    weights = {
+        "words": stock["embeddings.word_embeddings.weight"],
+        "positions": stock["embeddings.position_embeddings.weight"],
+        "segment": stock["embeddings.token_type_embeddings.weight"][0].clone(),
+    }
+    for kind in ("weight", "bias"):
+        weights[f"norm.{kind}"] = stock[f"embeddings.LayerNorm.{kind}"]
+        for depth in range(layers):
+            theirs, ours = f"encoder.layer.{depth}", f"layers.{depth}"
+            three = [stock[f"{theirs}.attention.self.{part}.{kind}"] for part in ("query", "key", "value")]
+            weights[f"{ours}.query_key_value.{kind}"] = torch.cat(three)
+            weights |= {
+                f"{ours}.{new}.{kind}": stock[f"{theirs}.{old}.{kind}"] for new, old in _STOCK_NAMES.items()
+            }
+    return weights
+
+
+def _attention_within(lengths: list[int], device: torch.device) -> Attention:
+    """Attention that never looks from one sequence into another."""
+
+    def one_by_one(projected: Tensor) -> Tensor:
+        results = []
+        for sequence in projected.split(lengths):
+            query, key, value = (part.transpose(0, 1)[None] for part in sequence.unbind(1))
+            results.append(F.scaled_dot_product_attention(query, key, value)[0].transpose(0, 1))
+        return torch.cat(results)
+
+    if device.type != "cuda" or torch.cuda.get_device_capability(device) < (8, 0):
+        return one_by_one
+
+    from torch.nn.attention.varlen import varlen_attn
+
+    offsets, longest = to_device(ints([0, *accumulate(lengths)]), device).int(), max(lengths)
+
+    def all_at_once(projected: Tensor) -> Tensor:
+        # The kernel needs half precision, and heads whose width is a multiple of 8.
+        if projected.dtype != torch.bfloat16 or projected.shape[-1] % 8:
+            return one_by_one(projected)
+        query, key, value = projected.unbind(1)
+        return varlen_attn(query, key, value, offsets, offsets, longest, longest)  # type: ignore[return-value]
+
+    return all_at_once

@@ -1,0 +1,64 @@
+"""Any other BERT-like encoder, run by transformers on padded batches."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
+
+from disrpt_cli.errors import DisrptError
+from disrpt_cli.models.batch import Batch
+from disrpt_cli.models.encoder import Encoder
+from disrpt_cli.settings import Settings
+
+_DROPOUT_KEYS = ("hidden_dropout_prob", "attention_probs_dropout_prob", "dropout", "attention_dropout")
+
+
+class PaddedEncoder(Encoder):
+    """Built with empty weights: they always come from a backbone or a saved model."""
+
+    def __init__(self, config: Mapping[str, Any], settings: Settings) -> None:
+        from transformers import AutoConfig, AutoModel
+
+        super().__init__()
+        stock = AutoConfig.for_model(
+            **{k: settings.dropout if k in _DROPOUT_KEYS else v for k, v in config.items()}
+        )
+        with torch.device("meta"):
+            self.stock = AutoModel.from_config(stock, dtype=torch.float32, trust_remote_code=False)
+        if hasattr(self.stock, "pooler"):
+            self.stock.pooler = None
+        self.width, self.padding = stock.hidden_size, stock.pad_token_id or 0
+        lists = [module for module in self.stock.modules() if isinstance(module, nn.ModuleList)]
+        self._layers = next((list(found) for found in lists if len(found) == stock.num_hidden_layers), [])
+        if not self._layers:
+            raise DisrptError(f"{settings.model} has no plain stack of layers: choose a BERT-like encoder")
+        self.freeze(settings)
+        self._hints = torch.zeros(())
+        if self.hint_layer < len(self._layers):
+            self._layers[self.hint_layer].register_forward_pre_hook(self._add_hints)
+        if settings.activation_checkpointing:
+            for layer in self._layers:
+                layer.forward = partial(checkpoint, layer.forward, use_reentrant=False)
+
+    def stack(self) -> Sequence[nn.Module]:
+        return self._layers
+
+    def forward(self, batch: Batch, hints: Tensor) -> Tensor:
+        shape = len(batch.lengths), max(batch.lengths)
+        places = batch.owners * shape[1] + batch.positions
+
+        def pad(values: Tensor, filler: int) -> Tensor:
+            padded = values.new_full((shape[0] * shape[1], *values.shape[1:]), filler)
+            return padded.index_copy(0, places, values).unflatten(0, shape)
+
+        self._hints = pad(hints, 0)
+        mask = pad(torch.ones_like(batch.ids), 0)
+        hidden = self.stock(input_ids=pad(batch.ids, self.padding), attention_mask=mask).last_hidden_state
+        hidden = hidden.flatten(0, 1).index_select(0, places)
+        return hidden if self.hint_layer < len(self._layers) else hidden + hints
+
+    def _add_hints(self, _layer: nn.Module, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+        return arguments[0] + self._hints, *arguments[1:]

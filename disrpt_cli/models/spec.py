@@ -1,0 +1,85 @@
+"""What a saved model says of itself in `disrpt.json`. Reading it needs no torch."""
+
+import json
+import logging
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from disrpt_cli import __version__
+from disrpt_cli.errors import DisrptError, FileError, near_matches
+from disrpt_cli.formats.corpora import Task, framework, language
+from disrpt_cli.formats.files import read_text
+from disrpt_cli.models.hub import fetch
+from disrpt_cli.settings import Settings
+
+log = logging.getLogger(__name__)
+
+FORMAT = 1
+SPEC_FILE = "disrpt.json"
+
+
+@dataclass(frozen=True)
+class Spec:
+    task: Task
+    settings: Settings
+    labels: list[str]
+    corpora: dict[str, list[str]]  # each corpus trained on, with the labels that it had
+    hints: list[str]
+    backbone: dict[str, Any]  # its transformers configuration
+    special_ids: dict[str, int]
+
+    def to_json(self) -> str:
+        return versioned_json(asdict(self) | {"settings": self.settings.as_dict()})
+
+    def say_if_unknown(self, corpus: str) -> None:
+        """Tell the user what the model has not seen of a corpus. It predicts all the same."""
+        if corpus in self.corpora:
+            return
+        parts = {"language": language, "framework": framework}
+        unknown = [
+            name for name, part in parts.items() if part(corpus) not in set(map(part, self.corpora)) - {None}
+        ]
+        what = f"the corpus {corpus!r}" if corpus else "an unnamed corpus"
+        also = f", and does not know its {' or '.join(unknown)}" if unknown else ""
+        advice = near_matches(corpus, self.corpora)
+        log.info("the model was not trained on %s%s; --as names one to follow.%s", what, also, advice)
+
+
+def versioned_json(values: dict[str, Any]) -> str:
+    return json.dumps({"format": FORMAT, "disrpt": __version__} | values, indent=2, ensure_ascii=False) + "\n"
+
+
+def read_versioned_json(path: Path) -> dict[str, Any]:
+    """The values that `versioned_json` wrote, unless a later release wrote them in a newer format."""
+    try:
+        values = json.loads(read_text(path))
+        version, release = int(values.pop("format")), values.pop("disrpt")
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise FileError(path, "is damaged, or was not written by disrpt") from error
+    if version > FORMAT:
+        cause = f"has format {version}, from disrpt {release}; disrpt {__version__} reads up to {FORMAT}"
+        raise FileError(path, f"{cause}. Upgrade disrpt.")
+    return values
+
+
+def find_model(run: Path | str) -> Path:
+    """The model folder of a run folder, of a model folder, or of the hub id of either."""
+    if not Path(run).is_dir() and (Path(run).parent.is_dir() or Path(run).parts[0] == "runs"):
+        raise DisrptError(f"{run}: expected a run's folder. `disrpt train` makes one")
+    folder = fetch(str(run), subfolders=True)
+    for candidate in (folder / "model", folder):
+        if (candidate / SPEC_FILE).is_file():
+            return candidate
+    if (folder / "run.json").is_file():
+        raise DisrptError(f"{run} has no model yet: its first dev evaluation saves one")
+    raise DisrptError(f"{run} is neither a run nor a model: it has no {SPEC_FILE}")
+
+
+def read_spec(folder: Path) -> Spec:
+    path = folder / SPEC_FILE
+    values = read_versioned_json(path)
+    try:
+        return Spec(**values | {"settings": Settings().updated(values["settings"], str(path))})
+    except (KeyError, TypeError) as error:
+        raise FileError(path, f"is damaged: {error}") from error

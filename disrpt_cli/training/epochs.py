@@ -1,0 +1,75 @@
+"""The updates of each epoch, as a pure function of the seed, so that a run can resume at any of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from random import Random
+from typing import Any
+
+from disrpt_cli.inputs.batches import fill
+from disrpt_cli.inputs.datasets import Dataset
+from disrpt_cli.inputs.examples import Example, Ints, ints
+from disrpt_cli.models.model import Model
+
+# Where batches are padded, this many at a time are sorted by length.
+POOL_BATCHES = 32
+
+
+@dataclass(slots=True)
+class Lesson:
+    example: Example
+    targets: Ints  # [decisions]
+
+
+def subwords_in(lesson: Lesson) -> int:
+    return len(lesson.example.ids)
+
+
+class Epochs:
+    def __init__(self, model: Model, datasets: Sequence[Dataset], encoded: Sequence[Sequence[Any]]) -> None:
+        self.settings, self.reader, self.packs = model.spec.settings, model.reader, model.network.packs
+        number = {label: index for index, label in enumerate(model.spec.labels)}
+        self._corpora = [
+            [
+                (item, ints([number[label] for label in e.gold]))
+                for item, e in zip(items, d.entries, strict=True)
+            ]
+            for d, items in zip(datasets, encoded, strict=True)
+        ]
+        sizes = [sum(len(targets) for _, targets in corpus) for corpus in self._corpora]
+        weights = [size**self.settings.sampling_exponent for size in sizes]
+        self._passes = [
+            weight / sum(weights) * sum(sizes) / size for weight, size in zip(weights, sizes, strict=True)
+        ]
+
+    def updates(self, epoch: int) -> list[list[Lesson]]:
+        settings, random = self.settings, Random(f"{self.settings.seed}/{epoch}")
+        lessons = [
+            lesson
+            for corpus, passes in zip(self._corpora, self._passes, strict=True)
+            for lesson in self._sample(corpus, passes, random)
+        ]
+        random.shuffle(lessons)
+        if settings.batch_rows is not None:
+            return list(fill(lessons, lambda _: 1, settings.batch_rows))
+        budget = settings.batch_subwords
+        if settings.min_steps is not None:
+            budget = min(budget, sum(map(subwords_in, lessons)) * settings.epochs // settings.min_steps)
+        if self.packs:
+            return list(fill(lessons, subwords_in, budget))
+        pools = (sorted(pool, key=subwords_in) for pool in fill(lessons, subwords_in, POOL_BATCHES * budget))
+        updates = [update for pool in pools for update in fill(pool, subwords_in, budget)]
+        random.shuffle(updates)
+        return updates
+
+    def _sample(self, corpus: Sequence[tuple[Any, Ints]], passes: float, random: Random) -> list[Lesson]:
+        """Whole passes over a corpus, then a random part of one more."""
+        lessons = []
+        while passes > 1e-6:
+            one_pass = [
+                Lesson(example, targets[example.first : example.first + len(example.reads)])
+                for item, targets in corpus
+                for example in self.reader.examples(item, random)
+            ]
+            lessons += random.sample(one_pass, max(1, round(min(passes, 1) * len(one_pass))))
+            passes -= 1
+        return lessons

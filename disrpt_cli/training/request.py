@@ -1,0 +1,150 @@
+"""From a `train` command to the run that it means: a new one, or the one already in its folder."""
+
+import hashlib
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from disrpt_cli.errors import DisrptError
+from disrpt_cli.formats.corpora import Corpus, Task, find_corpora
+from disrpt_cli.models.spec import find_model, read_spec
+from disrpt_cli.recipes import read_recipe
+from disrpt_cli.settings import (
+    BACKBONE_KEYS,
+    DATA_KEYS,
+    HEAD_KEYS,
+    RESOURCE_KEYS,
+    Device,
+    Settings,
+    setting_types,
+)
+from disrpt_cli.training.folder import RunFolder, RunRecord
+
+log = logging.getLogger(__name__)
+
+INHERITED = "inherited"
+# Files count by what they hold, so a resumed run may name them by another path.
+_PATH_KEYS = ("label_map", "start_from")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    task: Task
+    data: str
+    output: Path
+    recipe: str | None = None
+    values: Mapping[str, Any] = field(default_factory=dict)  # settings given as options
+    device: Device = "auto"
+    overwrite: bool = False
+
+
+def resolve_settings(request: Request, earlier_recipe: str | None = None) -> tuple[str, Settings]:
+    """The recipe's name, and the settings: defaults, then the recipe, then options."""
+    task, given = request.task, dict(request.values)
+    values = read_recipe(request.recipe, task) if request.recipe else {}
+    start_from = (values | given).get("start_from")
+    parent = read_spec(find_model(start_from)) if start_from else None
+    recipe = request.recipe
+    if recipe is None and parent is not None and parent.task == task:
+        recipe = INHERITED
+        values = {k: v for k, v in parent.settings.as_dict().items() if k not in (*DATA_KEYS, *RESOURCE_KEYS)}
+    elif recipe is None:
+        recipe = earlier_recipe or _default_recipe(request.device)
+        values = read_recipe(recipe, task)
+    if parent is not None:
+        for key in (*BACKBONE_KEYS, *(HEAD_KEYS if parent.task == task else ())):
+            values[key] = getattr(parent.settings, key)
+            if given.get(key, values[key]) != values[key]:
+                raise DisrptError(f"{key} cannot change with --from: {start_from} has {key}={values[key]}")
+    values |= given
+    # A recipe's frozen layers are for its own depth, which a parent or `keep_layers` may have changed.
+    if "freeze_layers" not in given and values.get("keep_layers") is not None:
+        depth, frozen = values["keep_layers"], values.get("freeze_layers", 0)
+        if frozen >= depth and ("keep_layers" in given or parent) and recipe != INHERITED:
+            values["freeze_layers"] = depth // 2
+    settings = Settings().updated(values, "settings")
+    if task == "rel" and (settings.char_cnn or settings.lstm_layers or settings.crf):
+        raise DisrptError("char_cnn, lstm_layers and crf are for seg and conn, not for rel")
+    return recipe, settings
+
+
+def admit(request: Request, folder: RunFolder) -> tuple[RunRecord, list[Corpus]]:
+    """The record of the run to carry out, and its corpora. Nothing is written."""
+    earlier = folder.read_record()
+    # The default recipe follows the hardware, which a requeued job may have changed.
+    default = earlier.recipe if earlier and earlier.recipe in ("small", "large") else None
+    recipe, settings = resolve_settings(request, default)
+    corpora = find_corpora(request.data, settings.corpora)
+    if earlier is not None and earlier.status != "starting":
+        kept = [corpus for corpus in corpora if corpus.name in earlier.corpora]
+        differences = _differences(earlier, _record(request.task, recipe, settings, kept))
+        if not differences:
+            if added := [corpus.name for corpus in corpora if corpus not in kept]:
+                log.info("the run keeps the corpora that it started with, without %s", ", ".join(added))
+            return replace(earlier, settings=settings), kept
+        if not request.overwrite:
+            raise DisrptError(
+                f"{folder.path} holds another run: {'; '.join(differences)}. "
+                "Choose another -o, or replace that run with --overwrite"
+            )
+        if default is not None:
+            recipe, settings = resolve_settings(request)
+    read = (request.recipe, settings.start_from, settings.label_map, settings.model)
+    for path in (*filter(None, read), *(path for corpus in corpora for path in corpus.files.values())):
+        if folder.owns(path) and Path(path).exists():
+            raise DisrptError(
+                f"this command reads {path}, so it cannot replace {folder.path}: choose another -o"
+            )
+    return _record(request.task, recipe, settings, corpora), corpora
+
+
+def _default_recipe(device: Device) -> str:
+    if device == "cpu":
+        return "small"
+    from disrpt_cli.models.hardware import choose_device
+
+    return "large" if choose_device(device).type == "cuda" else "small"
+
+
+def _record(task: Task, recipe: str, settings: Settings, corpora: Sequence[Corpus]) -> RunRecord:
+    paths = {
+        f"{corpus.name}_{partition}.{kind}": path
+        for corpus in corpora
+        for (partition, kind), path in sorted(corpus.files.items())
+        if partition != "test" and (task == "rel" or kind != "rels")
+    }
+    if settings.label_map:
+        paths["the label map"] = Path(settings.label_map)
+    if settings.start_from:
+        paths["the model of --from"] = find_model(settings.start_from) / "trained.safetensors"
+    hashes = {name: _hash(path) for name, path in paths.items()}
+    return RunRecord(task, recipe, settings, [corpus.name for corpus in corpora], hashes)
+
+
+def _hash(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _differences(earlier: RunRecord, asked: RunRecord) -> list[str]:
+    if earlier.task != asked.task:
+        return [f"its task is {earlier.task}"]
+    found = []
+    for key in setting_types():
+        old, new = getattr(earlier.settings, key), getattr(asked.settings, key)
+        if old != new and key not in (*RESOURCE_KEYS, *_PATH_KEYS):
+            found.append(f"{key} was {_show(old)} and is now {_show(new)}")
+    if not any(line.startswith("corpora ") for line in found):
+        for name in sorted(earlier.data | asked.data):
+            old, new = earlier.data.get(name), asked.data.get(name)
+            if old != new:
+                found.append(
+                    f"{name} {'is new' if old is None else 'is gone' if new is None else 'has changed'}"
+                )
+    return found if len(found) <= 8 else [*found[:7], f"and {len(found) - 7} more differences"]
+
+
+def _show(value: Any) -> str:
+    return "unset" if value in (None, ()) else ",".join(value) if isinstance(value, tuple) else str(value)

@@ -1,0 +1,141 @@
+"""One process's work on a run: build the model, train it, and score the best one on every dev set."""
+
+import logging
+import resource
+import sys
+from collections.abc import Sequence
+
+import torch
+
+from disrpt_cli.models.hardware import choose_device, choose_precision, describe, explaining_memory
+from disrpt_cli.models.storage import TRAINED_FILE, read_tensors, restore_trained
+from disrpt_cli.settings import Device
+from disrpt_cli.training.building import build_model
+from disrpt_cli.training.data import CorpusData
+from disrpt_cli.training.dev import DevResult, DevScorer
+from disrpt_cli.training.epochs import Epochs
+from disrpt_cli.training.folder import RunFolder, RunRecord
+from disrpt_cli.training.loop import Loop, Report
+from disrpt_cli.training.ranks import Ranks
+from disrpt_cli.training.stopping import StopRequest, format_duration
+from disrpt_cli.training.updater import Updater
+
+log = logging.getLogger(__name__)
+
+MEMORY_ADVICE = (
+    "resume with a higher --set accumulation=N, which runs each update in N smaller parts, or with "
+    "--set activation_checkpointing=true. Or start a run with lower batch_subwords, or more freeze_layers"
+)
+
+
+class Session:
+    def __init__(
+        self,
+        record: RunRecord,
+        corpora: Sequence[CorpusData],
+        device: Device,
+        *,
+        folder: RunFolder,
+        ranks: Ranks,
+        stop: StopRequest,
+        report: Report,
+    ) -> None:
+        """Load everything, and write nothing."""
+        self.record, self.corpora, self.folder = record, corpora, folder
+        self.ranks, self.stop, self.report = ranks, stop, report
+        chosen = choose_device(device)
+        precision = choose_precision(record.settings.precision, chosen)
+        self.hardware = f"{f'{ranks.size} x ' * (ranks.size > 1)}{describe(chosen)}, {precision}"
+        log.info(
+            "training %s on %s, with recipe %s, in %s", record.task, self.hardware, record.recipe, folder.path
+        )
+        datasets = [corpus.train for corpus in corpora if corpus.train]
+        with explaining_memory("choose a smaller --recipe or --model, or lower keep_layers"):
+            self.model, encoded = build_model(record.task, record.settings, datasets)
+            self.updater = Updater(self.model.network, device)
+        self.epochs = Epochs(self.model, datasets, encoded)
+        self.parameters = self.model.network.size()
+        self._introduce()
+
+    def run(self) -> None:
+        """Train, and fill in the record."""
+        self.stop.must_wait = True
+        dev = DevScorer(self.model, [dev for c in self.corpora if c.train for dev in c.dev], self.ranks)
+        with explaining_memory(MEMORY_ADVICE):
+            loop = Loop(
+                self.model,
+                self.updater,
+                self.epochs,
+                dev,
+                folder=self.folder,
+                ranks=self.ranks,
+                stop=self.stop,
+                report=self.report,
+            )
+            loop.run()
+            results = self._score_best(loop, dev)
+        self.ranks.lead(lambda: [result.write(self.folder.predictions) for result in results])  # type: ignore[func-returns-value]
+        self.record.scores = [result.score for result in results]
+        self._summarise(loop)
+
+    def _score_best(self, loop: Loop, dev: DevScorer) -> list[DevResult]:
+        # What follows replaces the weights, and a kill during it must not cost the last updates.
+        loop.save_checkpoint()
+        restore_trained(self.model.network, read_tensors(self.folder.model / TRAINED_FILE)[0])
+        unseen = [dev for corpus in self.corpora if not corpus.train for dev in corpus.dev]
+        zero_shot = DevScorer(self.model, unseen, self.ranks, zero_shot=True)
+        return [*(loop.best or dev.run(self._on_batch)), *zero_shot.run(self._on_batch)]
+
+    def _on_batch(self, done: float) -> None:
+        self.report(done, "scoring the best model")
+        self.stop.check()
+
+    def _introduce(self) -> None:
+        network, settings = self.model.network, self.record.settings
+        trained = sum(weight.numel() for weight in network.trained_weights().values())
+        batches = "packed" if network.packs else "padded"
+        log.info(
+            "%s: %s parameters, %s trained; %s batches",
+            settings.model,
+            f"{self.parameters:,}",
+            f"{trained:,}",
+            batches,
+        )
+        unit = "pairs" if self.record.task == "rel" else "words"
+        sizes = [
+            f"{c.name} ({sum(len(e.gold) for e in c.train.entries):,} {unit})"
+            for c in self.corpora
+            if c.train
+        ]
+        log.info("corpora: %s", ", ".join(sizes))
+        if unseen := [corpus.name for corpus in self.corpora if corpus.dev and not corpus.train]:
+            log.info("zero-shot, scored at the end: %s", ", ".join(unseen))
+
+    def _summarise(self, loop: Loop) -> None:
+        progress, speed = loop.progress, round(loop.progress.subwords / loop.progress.update_seconds)
+        memory = _peak_memory_bytes(self.updater.device)
+        self.record.summary = {
+            "hardware": self.hardware,
+            "parameters": self.parameters,
+            "updates": progress.step,
+            "best_update": progress.best_step,
+            "seconds": round(progress.seconds, 1),
+            "subwords_per_second": speed,
+            "peak_memory_bytes": memory,
+        }
+        log.info(
+            "done in %s, at %s subwords/s and at most %.1f GB; the model of update %d is in %s",
+            *(
+                format_duration(progress.seconds),
+                f"{speed:,}",
+                memory / 1e9,
+                progress.best_step,
+                self.folder.model,
+            ),
+        )
+
+
+def _peak_memory_bytes(device: torch.device) -> int:
+    if device.type == "cuda":
+        return torch.cuda.max_memory_allocated(device)
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
