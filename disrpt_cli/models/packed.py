@@ -137,11 +137,7 @@ def _attention_within(lengths: list[int], device: torch.device) -> Attention:
     """Attention that never looks from one sequence into another."""
 
     def one_by_one(projected: Tensor) -> Tensor:
-        results = []
-        for sequence in projected.split(lengths):
-            query, key, value = (part.transpose(0, 1)[None] for part in sequence.unbind(1))
-            results.append(F.scaled_dot_product_attention(query, key, value)[0].transpose(0, 1))
-        return torch.cat(results)
+        return torch.cat([_attend(sequence) for sequence in projected.split(lengths)])
 
     if device.type != "cuda" or torch.cuda.get_device_capability(device) < (8, 0):
         return one_by_one
@@ -158,3 +154,14 @@ def _attention_within(lengths: list[int], device: torch.device) -> Attention:
         return varlen_attn(query, key, value, offsets, offsets, longest, longest)  # type: ignore[return-value]
 
     return all_at_once
+
+
+def _attend(projected: Tensor) -> Tensor:
+    """Attention within one sequence."""
+    query, key, value = projected.permute(1, 2, 0, 3).unbind()  # each [heads, subwords, head width]
+    if projected.is_cpu and projected.dtype == torch.bfloat16 and projected.requires_grad:
+        # The fused kernel's backward pass takes three times as long here as these plain products.
+        attended = ((query * query.shape[2] ** -0.5) @ key.mT).softmax(2) @ value
+    else:
+        attended = F.scaled_dot_product_attention(query[None], key[None], value[None])[0]
+    return attended.transpose(0, 1)
