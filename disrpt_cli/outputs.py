@@ -1,0 +1,112 @@
+"""Where the output of each input goes, for the commands that turn files into files."""
+
+import logging
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from disrpt_cli.errors import DisrptError, FileError, UsageError
+from disrpt_cli.formats.files import write_text
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    output_name: Path  # relative to an output folder
+    named: bool = True  # given by name, and not found in a folder
+
+
+@dataclass(frozen=True)
+class Job:
+    source: Source
+    target: Path | None  # None is standard output
+
+
+def plan_jobs(
+    sources: Sequence[Source],
+    output: Path | str | None,
+    *,
+    overwrite: bool = False,
+    resume: bool = False,
+    also_read: Iterable[Path] = (),
+    advice: str = "--overwrite replaces them",
+) -> list[Job]:
+    """The jobs left to do. All that would lose a file is refused here, before any work.
+
+    One named input goes to the file `output`, unless that is a folder or ends in a slash.
+    """
+    if overwrite and resume:
+        raise UsageError("--overwrite and --resume exclude each other")
+    sources = list({source.path.absolute(): source for source in sources}.values())
+    is_single = len(sources) == 1 and sources[0].named
+    if output is None:
+        if not is_single:
+            raise UsageError("a folder or several inputs need an output folder: add -o DIR")
+        return [Job(sources[0], None)]
+    to_file = is_single and not Path(output).is_dir() and not str(output).endswith(("/", os.sep))
+    if not to_file and Path(output).exists() and not Path(output).is_dir():
+        raise UsageError(f"{output} is a file, but these inputs need an output folder")
+    targets = [Path(output) if to_file else Path(output, source.output_name) for source in sources]
+    _refuse_clashes(sources, targets)
+    existing = {target for target in targets if target.exists()}
+    refuse_inputs(existing, [*(source.path for source in sources), *also_read])
+    if existing and resume:
+        log.info("skipping %d of %d files, which are already done", len(existing), len(targets))
+    elif existing and not (overwrite or to_file):
+        raise DisrptError(f"{len(existing)} output files already exist, such as {min(existing)}: {advice}")
+    pairs = zip(sources, targets, strict=True)
+    return [Job(source, target) for source, target in pairs if not (resume and target in existing)]
+
+
+def refuse_inputs(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
+    """Never replace an input, under any of its names."""
+    read = {_identity(path) for path in inputs if path.is_file()}
+    for target in targets:
+        if target.is_file() and _identity(target) in read:
+            raise DisrptError(f"{target} is an input, and would be lost: choose another output")
+
+
+class Delivery:
+    """Writes each job's result, and keeps one bad file from stopping the rest."""
+
+    def __init__(self, jobs: Sequence[Job], to_stdout: Callable[[str], None]) -> None:
+        self.total, self.to_stdout = len(jobs), to_stdout
+        self.written = self.failed = 0
+
+    def write(self, job: Job, text: str) -> None:
+        if job.target is None:
+            self.to_stdout(text)
+        else:
+            write_text(job.target, text)
+        self.written += 1
+
+    @contextmanager
+    def attempt(self) -> Iterator[None]:
+        """Wrap the work on one file. Among many, its failure is listed and the caller goes on."""
+        try:
+            yield
+        except (FileError, OSError) as error:
+            if self.total == 1:
+                raise
+            log.error("%s", f"{error.filename}: {error.strerror}" if isinstance(error, OSError) else error)
+            self.failed += 1
+
+    def finish(self) -> None:
+        if self.failed:
+            raise DisrptError(f"{self.failed} of {self.total} files failed; {self.written} were written")
+
+
+def _refuse_clashes(sources: Sequence[Source], targets: Sequence[Path]) -> None:
+    first: dict[Path, Source] = {}
+    for source, target in zip(sources, targets, strict=True):
+        if first.setdefault(target, source) is not source:
+            raise DisrptError(f"{first[target].path} and {source.path} would both be written to {target}")
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_dev, status.st_ino
