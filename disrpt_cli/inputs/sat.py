@@ -1,0 +1,139 @@
+"""Sentence starts from a Segment any Text model (Frohmann et al. 2024), run by wtpsplit."""
+
+import inspect
+import json
+import logging
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.util import find_spec
+from itertools import accumulate, pairwise
+from pathlib import Path
+from pickle import UnpicklingError
+from typing import Any
+
+from disrpt_cli.errors import DisrptError
+from disrpt_cli.formats.files import read_text
+from disrpt_cli.inputs.scripts import is_unspaced
+from disrpt_cli.models.hub import fetch
+from disrpt_cli.settings import Device
+
+log = logging.getLogger(__name__)
+
+# The released models come without their tokenizer.
+TOKENIZER = "FacebookAI/xlm-roberta-base"
+
+# wtpsplit's own values. It would choose among them by a substring of the folder's path.
+THRESHOLD = 0.025
+_OTHER_THRESHOLDS = {
+    **{f"segment-any-text/sat-{layers}l-sm": 0.25 for layers in (1, 3, 6, 12)},
+    **{f"segment-any-text/sat-{layers}l-no-limited-lookahead": 0.01 for layers in (1, 3, 6, 9, 12)},
+}
+
+STRIDE_SUBWORDS = 256
+BATCH_WINDOWS = 8
+# wtpsplit keeps a row of logits for each character, so a book goes to it in pieces.
+PIECE_WORDS = 20_000
+CONTEXT_WORDS = 500
+
+
+@dataclass(frozen=True)
+class Sat:
+    model: Any  # a wtpsplit.SaT
+    threshold: float
+
+    def starts(self, words: Sequence[str]) -> list[int]:
+        """The words that follow a likely end of sentence."""
+        ends: list[float] = []
+        for first in range(0, len(words), PIECE_WORDS):
+            before = min(first, CONTEXT_WORDS)
+            piece = words[first - before : first + PIECE_WORDS + CONTEXT_WORDS]
+            ends += self.end_probabilities(piece)[before : before + PIECE_WORDS]
+        return [index for index, probability in enumerate(ends[:-1], 1) if probability > self.threshold]
+
+    def end_probabilities(self, words: Sequence[str]) -> list[float]:
+        """For each word, the highest probability that a sentence ends at one of its characters."""
+        import numpy as np
+
+        spaced = with_spaces(words)
+        text = "".join(spaced)
+        # Invisible characters give no subwords, and wtpsplit fails on a text that has none.
+        if not self.model.tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"]:
+            return [0.0] * len(words)
+        by_character = self.model.predict_proba(text, stride=STRIDE_SUBWORDS, batch_size=BATCH_WINDOWS)
+        return np.maximum.reduceat(by_character, [0, *accumulate(map(len, spaced[:-1]))]).tolist()
+
+
+def with_spaces(words: Sequence[str]) -> list[str]:
+    """Each word with the space that follows it in running text: none beside Chinese or Thai."""
+    spaced = [a if is_unspaced(a[-1:]) or is_unspaced(b[:1]) else f"{a} " for a, b in pairwise(words)]
+    return [*spaced, *words[-1:]]
+
+
+def hub_ids(name: str) -> list[str]:
+    """What `load_sat` fetches."""
+    if Path(name).is_dir():
+        return [] if _has_tokenizer(Path(name)) else [TOKENIZER]
+    return [name, TOKENIZER]
+
+
+def load_sat(name: str, threshold: float | None = None, device: Device = "cpu") -> Sat:
+    """Load a model from a folder or the hub, with its own tokenizer or else XLM-RoBERTa's."""
+    if find_spec("wtpsplit") is None:
+        raise DisrptError("it needs wtpsplit, which `pip install 'disrpt[sat]'` adds")
+    folder = fetch(name)
+    _check_config(folder / "config.json")
+    model = _read(folder, folder if _has_tokenizer(folder) else fetch(TOKENIZER))
+    subwords, rows = len(model.tokenizer), model.config.vocab_size
+    if not rows // 2 < subwords <= rows:
+        raise DisrptError(f"its tokenizer has {subwords:,} subwords, but the model has {rows:,}")
+
+    from disrpt_cli.models.hardware import choose_device, describe
+
+    chosen = choose_device(device)
+    adapt_to_transformers(model.model.model).to(chosen)
+    threshold = threshold or _OTHER_THRESHOLDS.get(name, THRESHOLD)
+    log.info("splitting sentences with %s at threshold %g, on %s", name, threshold, describe(chosen))
+    return Sat(model, threshold)
+
+
+def adapt_to_transformers(network: Any) -> Any:
+    """wtpsplit 2.2 passes the embeddings an argument, always 0, that transformers has since renamed."""
+    embeddings, old = network.roberta.embeddings, "past_key_values_length"
+
+    def drop(_module: Any, arguments: Any, named: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+        return arguments, {key: value for key, value in named.items() if key != old}
+
+    if old not in inspect.signature(embeddings.forward).parameters:
+        embeddings.register_forward_pre_hook(drop, with_kwargs=True)
+    return network
+
+
+def _has_tokenizer(folder: Path) -> bool:
+    return any((folder / name).is_file() for name in ("tokenizer.json", "sentencepiece.bpe.model"))
+
+
+def _check_config(path: Path) -> None:
+    """wtpsplit would load any encoder, and cut wherever a random head told it to."""
+    try:
+        config = json.loads(read_text(path))
+    except ValueError as error:
+        raise DisrptError(f"{path} is not JSON ({error})") from error
+    kind = config.get("model_type") if isinstance(config, dict) else None
+    if kind != "xlm-token":
+        raise DisrptError(f"its model_type is {kind!r}, and a SaT model's is 'xlm-token'")
+
+
+def _read(folder: Path, tokenizer: Path) -> Any:
+    # Importing wtpsplit changes the warning filters of the whole process.
+    with warnings.catch_warnings():
+        from wtpsplit import SaT
+    from safetensors import SafetensorError
+    from transformers.utils.logging import disable_progress_bar
+
+    disable_progress_bar()
+    try:
+        return SaT(str(folder), str(tokenizer), from_pretrained_kwargs={"dtype": "float32"})
+    except (OSError, ValueError, RuntimeError, EOFError, SafetensorError, UnpicklingError) as error:
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        raise DisrptError(f"its files are damaged or incomplete ({cause})") from error
