@@ -12,6 +12,8 @@ from disrpt_cli.formats.files import write_text
 
 log = logging.getLogger(__name__)
 
+Report = Callable[[float, str], None]  # takes the fraction done and a line of status
+
 
 @dataclass(frozen=True)
 class Source:

@@ -1,8 +1,10 @@
 import os
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import pytest
+from tiny import make_encoder, quick
 
 from disrpt_cli.commands.app import main
 
@@ -39,3 +41,24 @@ def real_data():
     if not (folder / "sharedtask2025").is_dir():
         pytest.skip("the DISRPT releases are absent: set DISRPT_DATA")
     return folder.resolve()
+
+
+@pytest.fixture(scope="session")
+def encoder(tmp_path_factory):
+    """A tiny random XLM-RoBERTa."""
+    return make_encoder(tmp_path_factory.mktemp("encoder"))
+
+
+@pytest.fixture(scope="session")
+def trained(encoder, tmp_path_factory):
+    """A function that gives a task's run on the sample corpus. The runs are shared: do not change them."""
+
+    @cache
+    def run_of(task):
+        run = tmp_path_factory.mktemp("trained") / task
+        with pytest.raises(SystemExit) as exit_:
+            main(list(map(str, quick(task, encoder, run, "epochs=4", "min_steps=60"))))
+        assert not exit_.value.code
+        return run
+
+    return run_of

@@ -11,6 +11,8 @@ import typer
 from disrpt_cli import __version__
 from disrpt_cli.commands.console import show_messages
 from disrpt_cli.commands.eval import eval_command
+from disrpt_cli.commands.leaderboard import leaderboard_command
+from disrpt_cli.commands.predict import predict_command
 from disrpt_cli.commands.train import train_command
 from disrpt_cli.errors import DisrptError, Stopped
 
@@ -23,7 +25,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command("train")(train_command)
+app.command("predict")(predict_command)
 app.command("eval")(eval_command)
+app.command("leaderboard")(leaderboard_command)
 
 
 def _print_version(asked: bool) -> None:

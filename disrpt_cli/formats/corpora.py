@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -65,6 +65,15 @@ def framework(corpus_name: str) -> str | None:
 def framework_task(corpus_name: str) -> WordTask | None:
     """The usual task of the corpus's framework. Its labels, where it has any, are the better guide."""
     return _FRAMEWORK_TASKS.get(framework(corpus_name))
+
+
+def corpus_task(
+    corpus: Corpus, partitions: Iterable[str], labels_of: Callable[[Path], str | None]
+) -> str | None:
+    """seg or conn: the task of the first file with labels, and only failing that of the framework."""
+    keys = [(partition, kind) for partition in partitions for kind in ("tok", "conllu")]
+    tasks = (labels_of(corpus.files[key]) for key in keys if key in corpus.files)
+    return next(filter(None, tasks), framework_task(corpus.name))
 
 
 def read_file(path: Path | str) -> TokenFile | RelsFile:

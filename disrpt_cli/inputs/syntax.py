@@ -9,7 +9,7 @@ WORD_FACTS = ("upos", "deprel", "opens", "follows")
 
 
 def word_facts(syntax: Syntax) -> list[list[str]]:
-    """For each word: its tag, its relation, the largest phrase that it opens, and the one closed before it."""
+    """Each word's tag and relation, the largest phrase that it opens, and the one closed before it."""
     words = range(len(syntax.heads))
     phrases = [
         f"{deprel}/{_category(upos)}" for deprel, upos in zip(syntax.deprels, syntax.upos, strict=True)

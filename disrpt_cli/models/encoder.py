@@ -28,7 +28,7 @@ class Encoder(nn.Module):
         layers = self.stack()
         if settings.freeze_layers > len(layers):
             raise DisrptError(
-                f"{settings.model} has {len(layers)} layers, so freeze_layers={settings.freeze_layers} is too many"
+                f"{settings.model} has only {len(layers)} layers: lower freeze_layers from {settings.freeze_layers}"
             )
         self.hint_layer = settings.freeze_layers
         self.requires_grad_(settings.train_embeddings)

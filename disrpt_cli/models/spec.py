@@ -79,6 +79,8 @@ def find_model(run: Path | str) -> Path:
 def read_spec(folder: Path) -> Spec:
     path = folder / SPEC_FILE
     values = read_versioned_json(path)
+    if "members" in values:
+        raise DisrptError(f"{folder} holds several models: name one of its subfolders")
     try:
         return Spec(**values | {"settings": Settings().updated(values["settings"], str(path))})
     except (KeyError, TypeError) as error:

@@ -9,7 +9,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from disrpt_cli.errors import DisrptError, near_matches
-from disrpt_cli.formats.corpora import Corpus, Task, framework_task
+from disrpt_cli.formats.corpora import Corpus, Task, corpus_task
 from disrpt_cli.formats.labels import LabelMap, read_label_map
 from disrpt_cli.formats.tokens import TokenFile, read_tokens
 from disrpt_cli.inputs.datasets import Dataset, Entry, read_dataset, word_dataset
@@ -143,12 +143,9 @@ class _Files:
         self._read: dict[Path, TokenFile] = {}
 
     def has_task(self) -> bool:
-        """By the corpus's labels, and only failing that by its framework."""
         if self.task == "rel":
             return True
-        keys = [(partition, kind) for partition in ("dev", "train") for kind in ("tok", "conllu")]
-        tasks = (self._tokens(self.corpus.files[key]).task for key in keys if key in self.corpus.files)
-        return next(filter(None, tasks), framework_task(self.corpus.name)) == self.task
+        return corpus_task(self.corpus, ("dev", "train"), lambda path: self._tokens(path).task) == self.task
 
     def is_labelled(self, dataset: Dataset) -> bool:
         if isinstance(dataset.file, TokenFile):

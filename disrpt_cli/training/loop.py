@@ -3,7 +3,6 @@
 import logging
 import math
 import time
-from collections.abc import Callable
 from dataclasses import asdict
 
 import torch
@@ -11,6 +10,7 @@ import torch
 from disrpt_cli.errors import Stopped
 from disrpt_cli.models.model import Model, NotFinite
 from disrpt_cli.models.storage import save_model
+from disrpt_cli.outputs import Report
 from disrpt_cli.training.checkpoint import load_checkpoint, save_checkpoint
 from disrpt_cli.training.dev import DevResult, DevScorer, mean_score
 from disrpt_cli.training.epochs import Epochs, Lesson, subwords_in
@@ -22,10 +22,10 @@ from disrpt_cli.training.updater import Updater
 
 log = logging.getLogger(__name__)
 
-Report = Callable[[float, str], None]  # takes the fraction done and a line of status
-
 # Reading the loss waits for a GPU, so it is read, and the ranks confer, only this often.
 STEPS_BETWEEN_CHECKS = {"cpu": 1, "cuda": 10}
+# The first updates allocate memory and build kernels, so an estimate from them alone would mislead.
+WARM_UP_STEPS = 10
 
 
 class Loop:
@@ -104,7 +104,8 @@ class Loop:
         if not math.isfinite(progress.loss_sum):
             raise self._diverged()
         progress.update_seconds += self._tick()
-        self.report(self._fraction(), self._status())
+        if progress.step > WARM_UP_STEPS:
+            self.report(self._fraction(), self._status())
         self.ranks.each(self.stop.check)
         if any(is_time for _, is_time in votes):
             self.save_checkpoint()

@@ -1,10 +1,11 @@
 """`train`: start a run, resume it, or find it done. Torch is imported only once there is work for it."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from disrpt_cli.errors import DisrptError, Stopped
+from disrpt_cli.outputs import Report
 from disrpt_cli.training.data import check_trainable, read_corpora
 from disrpt_cli.training.folder import RunFolder, RunRecord
 from disrpt_cli.training.ranks import Ranks
@@ -12,8 +13,6 @@ from disrpt_cli.training.request import Request, admit
 from disrpt_cli.training.stopping import StopRequest
 
 log = logging.getLogger(__name__)
-
-Report = Callable[[float, str], None]
 
 
 def train(

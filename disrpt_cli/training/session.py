@@ -9,13 +9,14 @@ import torch
 
 from disrpt_cli.models.hardware import choose_device, choose_precision, describe, explaining_memory
 from disrpt_cli.models.storage import TRAINED_FILE, read_tensors, restore_trained
+from disrpt_cli.outputs import Report
 from disrpt_cli.settings import Device
 from disrpt_cli.training.building import build_model
 from disrpt_cli.training.data import CorpusData
 from disrpt_cli.training.dev import DevResult, DevScorer
 from disrpt_cli.training.epochs import Epochs
 from disrpt_cli.training.folder import RunFolder, RunRecord
-from disrpt_cli.training.loop import Loop, Report
+from disrpt_cli.training.loop import Loop
 from disrpt_cli.training.ranks import Ranks
 from disrpt_cli.training.stopping import StopRequest, format_duration
 from disrpt_cli.training.updater import Updater

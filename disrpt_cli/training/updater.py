@@ -39,7 +39,7 @@ class Updater:
         self.optimizer = torch.optim.AdamW(self._groups(), betas=(0.9, 0.98), eps=1e-6, fused=True)
 
     def update(self, lessons: Sequence[Lesson], step: int, fraction: float) -> Tensor:
-        """Learn from one batch, of which every rank is given the whole. Returns this rank's part of its loss."""
+        """Learn from one batch, which every rank is given whole. Returns this rank's part of the loss."""
         ranks, rank = self.accelerator.num_processes, self.accelerator.process_index
         torch.manual_seed((self.settings.seed * 1_000_003 + step) * ranks + rank)
         if not self.network.training:

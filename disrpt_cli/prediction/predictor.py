@@ -1,0 +1,75 @@
+"""A trained run, ready to predict. Its weights are loaded only once there is something valid to predict."""
+
+import logging
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from disrpt_cli.errors import FileError
+from disrpt_cli.formats.corpora import name_parts
+from disrpt_cli.formats.tokens import TokenFile
+from disrpt_cli.inputs.datasets import Dataset, read_dataset
+from disrpt_cli.inputs.items import Item
+from disrpt_cli.models.roster import read_roster
+from disrpt_cli.models.spec import Spec, find_model, read_spec
+from disrpt_cli.settings import Device, Precision
+
+if TYPE_CHECKING:
+    from disrpt_cli.models.model import Model, Prediction
+
+log = logging.getLogger(__name__)
+
+
+class Predictor:
+    def __init__(self, run: Path | str, *, device: Device = "auto", precision: Precision = "auto") -> None:
+        self.roster = read_roster(find_model(run))
+        self.device, self.precision = device, precision
+        self._specs: dict[Path, Spec] = {}
+        self._loaded: dict[Path, Model] = {}
+        self._announced: set[str] = set()
+        self.any_spec = read_spec(self.roster.any_folder())
+        self.task = self.any_spec.task
+
+    def spec(self, corpus: str) -> Spec:
+        folder = self.roster.folder_for(corpus)
+        if folder not in self._specs:
+            self._specs[folder] = read_spec(folder)
+        return self._specs[folder]
+
+    def model(self, corpus: str) -> "Model":
+        """Of a plan's several models, only the last one used stays in memory."""
+        from disrpt_cli.models.storage import load_model
+
+        folder = self.roster.folder_for(corpus)
+        if folder not in self._loaded:
+            self._loaded.clear()
+            self._loaded[folder] = load_model(folder, device=self.device, precision=self.precision)
+        return self._loaded[folder]
+
+    def read(self, path: Path, corpus: str | None = None) -> Dataset:
+        """A DISRPT file as this model reads it. The corpus defaults to the one in the file's name."""
+        name = name_parts(path)
+        if name.kind is None or (name.kind == "rels") != (self.task == "rel"):
+            expected = "a .rels file" if self.task == "rel" else "a .conllu, .conll, .tok or .txt file"
+            raise FileError(path, f"this is a {self.task} model, which reads {expected}.")
+        corpus = corpus or name.corpus
+        dataset = read_dataset(path, corpus, self.task, self.spec(corpus).settings)
+        if isinstance(dataset.file, TokenFile) and dataset.file.task not in (None, self.task):
+            cause = f"has {dataset.file.task} labels, but this is a {self.task} model."
+            raise FileError(path, f"{cause} Use a {dataset.file.task} model, or remove the labels.")
+        return dataset
+
+    def predict(
+        self, items: Sequence[Item], corpus: str, on_batch: Callable[[float], None] | None = None
+    ) -> list["Prediction"]:
+        """A prediction for each item. `on_batch` is told the fraction done."""
+        from disrpt_cli.models.hardware import explaining_memory
+
+        if corpus not in self._announced:
+            self._announced.add(corpus)
+            self.spec(corpus).say_if_unknown(corpus)
+        with explaining_memory("predict with --device cpu, or split the input into smaller files"):
+            model = self.model(corpus)
+            predictions = model.predict(items, on_batch=on_batch)
+        model.subwords.forget()
+        return predictions

@@ -1,0 +1,60 @@
+"""Tiny random encoders of real architectures, with a vocabulary learned from the sample corpus."""
+
+from functools import cache
+
+from disrpt_cli.formats.corpora import SAMPLE
+from disrpt_cli.formats.tokens import read_tokens
+
+SPECIAL = {"cls_token": "<s>", "pad_token": "<pad>", "sep_token": "</s>", "unk_token": "<unk>"}
+OWN_CONFIG = {
+    "rembert": {"input_embedding_size": 16, "output_embedding_size": 16},
+    "deberta-v2": {"relative_attention": True, "position_buckets": 16, "pos_att_type": ["p2c", "c2p"]},
+}
+# Enough to learn a little in a second or two.
+QUICK = ("epochs=1", "min_steps=12", "learning_rate=3e-3", "head_learning_rate=1e-2", "precision=fp32")
+
+
+@cache
+def tokenizer():
+    """Unigram with word-start marks, whose vocabulary holds the special tokens, as XLM-R's does."""
+    from collections import Counter
+    from math import log
+
+    from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
+    from transformers import PreTrainedTokenizerFast
+
+    words = [
+        w
+        for path in sorted(SAMPLE.glob("*/*_train.tok"))
+        for d in read_tokens(path).documents
+        for w in d.forms
+    ]
+    pieces = Counter("".join(words) + "▁<>{}/") + Counter(f"▁{word}" for word in words)
+    vocabulary = [(token, 0.0) for token in SPECIAL.values()] + [(p, log(n / 1e5)) for p, n in pieces.items()]
+    backend = Tokenizer(models.Unigram(vocabulary, unk_id=3))
+    backend.normalizer = normalizers.Sequence([normalizers.NFKC(), normalizers.Replace("\u200b", "")])
+    backend.pre_tokenizer = pre_tokenizers.Metaspace()
+    return PreTrainedTokenizerFast(tokenizer_object=backend, **SPECIAL)
+
+
+def make_encoder(folder, model_type="xlm-roberta", **changes):
+    import torch
+    from transformers import AutoConfig, AutoModel
+
+    sizes = {"hidden_size": 32, "num_hidden_layers": 4, "num_attention_heads": 2, "intermediate_size": 64}
+    values = sizes | {"max_position_embeddings": 130} | OWN_CONFIG.get(model_type, {}) | changes
+    config = AutoConfig.for_model(model_type, vocab_size=len(tokenizer()), pad_token_id=1, **values)
+    torch.manual_seed(0)
+    AutoModel.from_config(config).save_pretrained(folder)
+    tokenizer().save_pretrained(folder)
+    return folder
+
+
+def settings(*assignments):
+    return [part for assignment in assignments for part in ("--set", assignment)]
+
+
+def quick(task, encoder, run, *assignments, data="sample"):
+    """The arguments of a short CPU run."""
+    changes = settings(*QUICK, "freeze_layers=1", *assignments)
+    return ["train", task, "--data", data, "--model", encoder, "-o", run, "--device", "cpu", *changes]
