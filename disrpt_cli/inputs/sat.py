@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from itertools import accumulate, pairwise
 from pathlib import Path
-from pickle import UnpicklingError
 from typing import Any
 
 from disrpt_cli.errors import DisrptError
@@ -127,13 +126,19 @@ def _check_config(path: Path) -> None:
 def _read(folder: Path, tokenizer: Path) -> Any:
     # Importing wtpsplit changes the warning filters of the whole process.
     with warnings.catch_warnings():
-        from wtpsplit import SaT
-    from safetensors import SafetensorError
-    from transformers.utils.logging import disable_progress_bar
+        import wtpsplit.models
 
-    disable_progress_bar()
-    try:
-        return SaT(str(folder), str(tokenizer), from_pretrained_kwargs={"dtype": "float32"})
-    except (OSError, ValueError, RuntimeError, EOFError, SafetensorError, UnpicklingError) as error:
-        cause = str(error).strip().partition("\n")[0] or type(error).__name__
-        raise DisrptError(f"its files are damaged or incomplete ({cause})") from error
+    from disrpt_cli.models.backbone import loading
+
+    with loading(folder) as transformers:
+        _check_weights(transformers, folder)
+        return wtpsplit.SaT(str(folder), str(tokenizer), from_pretrained_kwargs={"dtype": "float32"})
+
+
+def _check_weights(transformers: Any, folder: Path) -> None:
+    """wtpsplit does not say which weights it had to make up."""
+    _, report = transformers.AutoModelForTokenClassification.from_pretrained(
+        folder, output_loading_info=True, ignore_mismatched_sizes=True
+    )
+    if unread := sorted({*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])}):
+        raise DisrptError(f"{len(unread)} of its weights are missing or misshapen, such as {unread[0]}")

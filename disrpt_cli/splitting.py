@@ -1,0 +1,85 @@
+"""Turning .tok files into sentence-split .conllu files."""
+
+import logging
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from pathlib import Path
+
+from disrpt_cli.errors import FileError
+from disrpt_cli.formats.corpora import data_files, name_parts
+from disrpt_cli.formats.sentences import render_sentences
+from disrpt_cli.formats.tokens import TokenFile, read_tokens
+from disrpt_cli.inputs.sentences import load_splitter
+from disrpt_cli.outputs import Delivery, Source, plan_jobs
+from disrpt_cli.settings import Device, Settings
+
+log = logging.getLogger(__name__)
+
+# The longest gold sentence in the releases has 270 words.
+LONG_SENTENCE_WORDS = 300
+
+
+def split_files(
+    inputs: Sequence[Path | str],
+    output: Path | str | None = None,
+    *,
+    splitter: str = Settings.splitter,
+    device: Device = "auto",
+    overwrite: bool = False,
+    to_stdout: Callable[[str], None],
+    report: Callable[[float, str], None] = lambda fraction, status: None,
+) -> None:
+    """Split .tok files, and those in folders. A bad file raises an error once the rest are done."""
+    jobs = plan_jobs(
+        [source for path in inputs for source in _sources(Path(path))], output, overwrite=overwrite
+    )
+    delivery = Delivery(jobs, to_stdout)
+    for done, job in enumerate(jobs):
+        with delivery.attempt():
+            file = _read(job.source.path)
+            split, starts = load_splitter(splitter, device), []
+            for number, document in enumerate(file.documents):
+                report((done + number / len(file.documents)) / len(jobs), file.path.name)
+                starts += split([document])
+            delivery.write(job, render_sentences(file, starts))
+            _describe(file, starts)
+    delivery.finish()
+
+
+def _sources(path: Path) -> list[Source]:
+    if not path.is_dir():
+        return [Source(path, Path(f"{path.stem}.conllu"))]
+    found = [file for file in data_files(path) if name_parts(file).kind == "tok"]
+    if not found:
+        raise FileError(path, "holds no .tok file, nor do the folders directly in it.")
+    return [Source(file, file.relative_to(path).with_suffix(".conllu"), named=False) for file in found]
+
+
+def _read(path: Path) -> TokenFile:
+    if (kind := name_parts(path).kind) != "tok" and path.exists():
+        advice = (
+            "A .conllu has its sentences already."
+            if kind == "conllu"
+            else "For raw text, see `disrpt predict`."
+        )
+        raise FileError(path, f"expected a name that ends in .tok. {advice}")
+    # Its labels are copied unread: naming a task only lets a file with both kinds through.
+    file = read_tokens(path, "seg")
+    if not any(document.forms for document in file.documents):
+        raise FileError(path, "holds no words.")
+    return file
+
+
+def _describe(file: TokenFile, starts: list[list[int]]) -> None:
+    lengths = [
+        end - start
+        for document, found in zip(file.documents, starts, strict=True)
+        for start, end in pairwise([*found, len(document.forms)])
+    ]
+    log.info("%s: documents %d, sentences %d, words %d", file.path, len(starts), len(lengths), sum(lengths))
+    if masked := sum(document.masked for document in file.documents):
+        message = "%s: the text of %d of %d documents is masked, so their sentences mean nothing"
+        log.warning(message, file.path, masked, len(starts))
+    elif max(lengths) > LONG_SENTENCE_WORDS:
+        message = "%s: its longest sentence has %d words. Another splitter may suit this text better"
+        log.warning(message, file.path, max(lengths))
