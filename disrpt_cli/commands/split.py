@@ -24,7 +24,7 @@ def split_command(
         typer.Option(
             "--splitter",
             metavar="ID|DIR|punctuation|fixed",
-            help="A SaT model, or a rule that needs none. MODEL:0.1 sets a threshold, fixed:30 a length in words.",
+            help="A SaT model or a rule. MODEL:0.1 sets a threshold, and fixed:30 a length in words.",
         ),
     ] = Settings.splitter,
     device: options.Device = "auto",

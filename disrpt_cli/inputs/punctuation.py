@@ -1,5 +1,6 @@
 """Sentence starts from punctuation alone, in any script that marks them."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 
@@ -8,6 +9,8 @@ _DOTS = ".…．"
 # Latin; Chinese and Japanese; Arabic script; Indic; then Armenian, Ethiopic, Myanmar and Khmer.
 _STOPS = "!?‼⁇⁈⁉" + "。｡！？" + "؟۔" + "।॥" + "։።፧။។"
 _MARKS = _DOTS + _STOPS
+# In Thai and Lao a dot marks only abbreviations.
+_THAI_DOT = re.compile(r"[\u0e00-\u0eff]\.$")
 _CONTINUING = ",;:，；：、،؛"
 
 # What closes each quotation mark. Several of them close in one language and open in another.
@@ -73,6 +76,8 @@ def _continues(words: Sequence[str], start: int, mark: int, following: int, *, c
     """Whether the sentence from `start` goes on past the mark, to the word `following`."""
     first = words[following][0]
     if first in _CONTINUING or (cased and first.islower() and words[mark].isascii()):
+        return True
+    if _THAI_DOT.search("".join(words[max(mark - 1, 0) : mark + 1])):
         return True
     if words[mark] not in (".", "．") or mark == start:
         return False
