@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from disrpt_cli.commands.output import Format, print_json, print_tables
+from disrpt_cli.commands.output import Format, Report, check_report, print_json, print_tables
 from disrpt_cli.errors import DisrptError, UsageError
 
 if TYPE_CHECKING:
@@ -63,6 +63,7 @@ def eval_command(
             help="Bring older relation labels to the 17, with mapping_disrpt25.json.",
         ),
     ] = None,
+    report: Report = None,
     goldfile: Annotated[
         str | None, typer.Option("--goldfile", "-g", metavar="GOLD", help="As in the official scorer.")
     ] = None,
@@ -81,7 +82,7 @@ def eval_command(
     \b
     Examples:
       disrpt eval pred.rels eng.erst.gum_dev.rels
-      disrpt eval runs/seg sharedtask2025 --format latex
+      disrpt eval runs/seg sharedtask2025 --format latex --report report.html
       disrpt eval -g gold.conllu -p pred.conllu -t S
     """
     from disrpt_cli.scoring.evaluate import evaluate, evaluate_texts
@@ -94,6 +95,7 @@ def eval_command(
         raise UsageError("Give a prediction and its gold: disrpt eval PRED GOLD.")
     if task is not None and task.lower() not in _TASKS:
         raise UsageError(f"--task is {task!r}: expected seg, conn or rel, or S, C or R.")
+    check_report(report, label_map, *(() if string_input else (pred, gold)))
     evaluation = (evaluate_texts if string_input else evaluate)(
         pred,
         gold,
@@ -108,6 +110,10 @@ def eval_command(
         _print(evaluation, format or ("json" if is_official else "table"))
     for failure in evaluation.failures:
         log.error("%s", failure)
+    if report and evaluation.scores:
+        from disrpt_cli.scoring.report.page import write_evaluation_report
+
+        write_evaluation_report(evaluation, report, None if string_input else Path(pred))
     if failed := len(evaluation.failures):
         raise DisrptError(f"{failed} of {failed + len(evaluation.scores)} files could not be scored.")
 

@@ -1,9 +1,16 @@
 """Results on stdout: coloured tables on a terminal, and uncut UTF-8 text anywhere else."""
 
 import json
+import logging
 import sys
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from disrpt_cli.errors import FileError, UsageError
 
 if TYPE_CHECKING:
     from rich.table import Table as RichTable
@@ -11,6 +18,44 @@ if TYPE_CHECKING:
     from disrpt_cli.scoring.tables import Table, TableFormat
 
 Format = Literal["table", "json", "tsv", "markdown", "latex"]
+Report = Annotated[
+    Path | None,
+    typer.Option("--report", metavar="FILE.html", help="Also write a page of charts, and errors in context."),
+]
+
+
+def check_report(report: Path | None, *inputs: Path | str | None) -> None:
+    """Before any work. The extension keeps a slip, as in `--report pred.rels gold.rels`, from costing a file."""
+    if report is None:
+        return
+    if report.suffix.lower() not in (".html", ".htm"):
+        raise UsageError(f"--report is {report}: expected a name that ends in .html.")
+    if report.is_dir():
+        raise FileError(report, "is a folder: --report names a file.")
+    if report.resolve().suffix.lower() not in (".html", ".htm"):
+        raise FileError(report, f"is a link to {report.resolve()}, which the report would replace.")
+    if any(path and Path(path).resolve() == report.resolve() for path in inputs):
+        raise FileError(report, "is an input, and the report would replace it. Choose another name.")
+
+
+@contextmanager
+def each_message_once() -> Iterator[None]:
+    """What is odd in a gold file is found again with each system that is scored against it."""
+    said: set[str] = set()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        before = len(said)
+        said.add(record.getMessage())
+        return len(said) > before
+
+    handlers = logging.getLogger("disrpt_cli").handlers
+    for handler in handlers:
+        handler.addFilter(is_new)
+    try:
+        yield
+    finally:
+        for handler in handlers:
+            handler.removeFilter(is_new)
 
 
 def print_text(text: str) -> None:
@@ -56,16 +101,18 @@ def _rich_table(table: "Table") -> "RichTable":
     from rich.table import Table as RichTable
     from rich.text import Text
 
-    from disrpt_cli.scoring.tables import printable
+    from disrpt_cli.scoring.tables import aligned_cells
 
     shown = RichTable(
         box=box.HORIZONTALS, header_style="bold cyan", border_style="dim", show_edge=False, pad_edge=False
     )
-    for column, name in enumerate(table.columns):
-        shown.add_column(Text(printable(name)), justify="right" if table.is_numeric(column) else "left")
-    for index, row in enumerate(table.rows):
+    # Padded beforehand: rich's right alignment would strip the spaces that stand in for a missing sign.
+    header, *rows = aligned_cells(table)
+    for name in header:
+        shown.add_column(Text(name))
+    for index, row in enumerate(rows):
         if table.starts_summary(index):
             shown.add_section()
         styles = ["bold green" if (index, column) in table.strong else "" for column in range(len(row))]
-        shown.add_row(*(Text(printable(cell), style) for cell, style in zip(row, styles, strict=True)))
+        shown.add_row(*map(Text, row, styles))
     return shown

@@ -135,16 +135,16 @@ def _mapped(predicted: list[str], expected: list[str], gold: RelsFile, label_map
     ]
 
 
-def _is_unified(labels: list[str]) -> bool:
+def is_unified(labels: list[str]) -> bool:
     return sum(label not in (*UNIFIED_LABELS, NO_LABEL) for label in labels) <= _STRAY_SHARE * len(labels)
 
 
 def _check_label_sets(pred: RelsFile, predicted: list[str], gold: RelsFile, expected: list[str]) -> None:
     unseen = sorted(set(predicted) - {*expected, NO_LABEL})
-    if not unseen or _is_unified(predicted) == _is_unified(expected):
+    if not unseen or is_unified(predicted) == is_unified(expected):
         return
     advice = "Pass --label-map with the 2025 release's utils/mapping_disrpt25.json."
-    if _is_unified(predicted):
+    if is_unified(predicted):
         example = min(set(expected) - {*UNIFIED_LABELS, NO_LABEL})
         cause = f"has 2025's 17 labels, but {gold.path} has older ones, such as {example}. {advice}"
         raise FileError(pred.path, cause)

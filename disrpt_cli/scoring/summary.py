@@ -15,13 +15,15 @@ _MEASURES = ("precision", "recall", "F1")
 
 def evaluation_tables(evaluation: Evaluation) -> list[Table]:
     """A table for each task, track and partition; for one .rels file, its labels too."""
-    tables = []
-    for group in evaluation.groups():
-        tables.append(_group_table(group, evaluation))
-        if group.task == "rel" and not evaluation.of_folders:
-            tables.append(_label_table(group.scores[0]))
-        if evaluation.rel_types and any(score.by_type() for score in group.scores):
-            tables.append(_type_table(group))
+    return [table for group in evaluation.groups() for table in group_tables(group, evaluation)]
+
+
+def group_tables(group: Group, evaluation: Evaluation) -> list[Table]:
+    tables = [_group_table(group, evaluation)]
+    if group.task == "rel" and not evaluation.of_folders:
+        tables.append(_label_table(group.scores[0]))
+    if evaluation.rel_types and any(score.by_type() for score in group.scores):
+        tables.append(_type_table(group))
     return tables
 
 

@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal
 
 TableFormat = Literal["table", "tsv", "markdown", "latex"]
@@ -16,9 +16,12 @@ _LATEX = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$", "†": r"\dag{}"}
+    | {"‡": r"\ddag{}", "↓": r"$\downarrow$", "↑": r"$\uparrow$", "°": r"$^\circ$"}
     # After a row's `\\`, LaTeX would take these for its arguments.
     | {"[": "{[}", "]": "{]}", "*": "{*}"}
 )
+# pdflatex stops at most other characters, unless packages are loaded for them.
+_BEYOND_PDFLATEX = re.compile("[^ -~À-ÏÑ-Ýß-ïñ-ýĆ-ďěĞğİıŁ-ňŐ-ťůűŹ-ž–—‘’“”]+")
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,13 @@ class Table:
     notes: Sequence[str] = ()
     summary_rows: int = 0  # how many of the last rows, such as a mean, stand under a rule
     strong: Collection[tuple[int, int]] = ()  # the row and column of each cell to set in bold
+    # Footnote signs, by row and column. They hang after their cell, so that its digits stay aligned.
+    marks: Mapping[tuple[int, int], str] = field(default_factory=dict)
+
+    def mark(self, row: int, column: int) -> str:
+        """A cell's signs, padded to the longest in its column. The header is row -1."""
+        widest = max((len(mark) for (_, other), mark in self.marks.items() if other == column), default=0)
+        return self.marks.get((row, column), "").ljust(widest)
 
     def is_numeric(self, column: int) -> bool:
         """Whether to align the column to the right."""
@@ -54,8 +64,13 @@ def render(tables: Sequence[Table], format: TableFormat) -> str:
     return "\n".join(map(renderer, tables))
 
 
+def aligned_cells(table: Table) -> list[list[str]]:
+    """The header, then the rows, each cell as wide on a terminal as its column."""
+    return _padded(table, _cells(table, printable, "{}"))
+
+
 def as_text(table: Table) -> str:
-    header, *rows = _padded(table, _cells(table, printable, "{}"))
+    header, *rows = aligned_cells(table)
     rule = ["-" * _width(cell) for cell in header]
     lines = [header, rule]
     for index, row in enumerate(rows):
@@ -90,12 +105,13 @@ def as_markdown(table: Table) -> str:
 def as_latex(table: Table) -> str:
     """A float that needs the booktabs package, with the title and the notes as its caption."""
     header, *rows = (
-        " & ".join(row) + r" \\" for row in _padded(table, _cells(table, _latex, r"\textbf{{{}}}"))
+        " & ".join(row) + r" \\"
+        for row in _padded(table, _cells(table, _latex, r"\textbf{{{}}}", _latex_mark))
     )
     alignment = "".join("r" if table.is_numeric(column) else "l" for column in range(len(table.columns)))
     lines = [
         r"\begin{table}",
-        r"\centering",
+        r"\centering" + (r"\footnotesize" if len(table.columns) > 6 else ""),
         rf"\begin{{tabular}}{{{alignment}}}",
         r"\toprule",
         header,
@@ -112,14 +128,27 @@ def _markdown(text: str) -> str:
 
 
 def _latex(text: str) -> str:
-    return printable(text).translate(_LATEX)
+    return _BEYOND_PDFLATEX.sub(_by_engine, printable(text).translate(_LATEX))
 
 
-def _cells(table: Table, escape: Callable[[str], str], bold: str) -> list[list[str]]:
-    """The header, then the rows."""
+def _by_engine(found: re.Match[str]) -> str:
+    """The text itself under XeLaTeX and LuaLaTeX, and its code points under pdflatex."""
+    points = " ".join(f"U+{ord(character):04X}" for character in found[0])
+    return rf"{{\ifdefined\Umathchar {found[0]}\else ({points})\fi}}"
+
+
+def _latex_mark(mark: str) -> str:
+    return rf"\rlap{{\scriptsize {_latex(mark.strip())}}}" if mark.strip() else ""
+
+
+def _cells(
+    table: Table, escape: Callable[[str], str], bold: str, hang: Callable[[str], str] | None = None
+) -> list[list[str]]:
+    """The header, then the rows. `hang` writes a cell's signs, if they need more than escaping."""
     return [
         [
-            bold.format(escape(cell)) if (index, column) in table.strong else escape(cell)
+            (bold if (index, column) in table.strong else "{}").format(escape(cell))
+            + (hang or escape)(table.mark(index, column))
             for column, cell in enumerate(row)
         ]
         for index, row in enumerate([table.columns, *table.rows], -1)

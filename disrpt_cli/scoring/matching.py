@@ -1,0 +1,71 @@
+"""Finding a folder's predictions, and the gold file of each, by their names."""
+
+import logging
+from collections import defaultdict
+from pathlib import Path
+
+from disrpt_cli.errors import DisrptError, FileError, near_matches
+from disrpt_cli.formats.corpora import KINDS, framework_task, name_parts
+from disrpt_cli.scoring.results import FileScore
+
+log = logging.getLogger(__name__)
+
+
+def prediction_files(path: Path) -> list[Path]:
+    """The DISRPT files at any depth of a folder; of a run, those in its predictions/."""
+    if not path.is_dir():
+        return [path]
+    folder = path / "predictions" if (path / "predictions").is_dir() else path
+    found = (file for file in folder.rglob("*") if file.suffix.lower() in KINDS and not file.is_dir())
+    return sorted(
+        file for file in found if not any(p.startswith(".") for p in file.relative_to(folder).parts)
+    )
+
+
+def match_files(
+    preds: list[Path], golds: list[Path], pred: Path, gold: Path
+) -> tuple[dict[Path, list[Path]], list[Path]]:
+    """The predictions for each gold file, and those that have none."""
+    named = defaultdict(list)
+    for file in golds:
+        named[_name(file)].append(file)
+    pairs: dict[Path, list[Path]] = defaultdict(list)
+    without_gold: list[Path] = []
+    for file in preds:
+        found = named.get(_name(file), [])
+        if len(found) > 1:  # as when each corpus's folder holds a bare dev.conllu
+            found = [other for other in found if other.parent.name == file.parent.name] or found
+        if len(found) > 1:
+            raise FileError(file, f"both {found[0]} and {found[1]} could be its gold. Name one folder.")
+        (pairs[found[0]] if found else without_gold).append(file)
+    if not preds:
+        raise FileError(pred, "holds no .conllu, .conll, .tok or .rels file.")
+    if not pairs:
+        hint = near_matches(preds[0].name, [file.name for file in golds])
+        raise DisrptError(f"No file in {gold} has the name of a prediction, such as {preds[0].name}.{hint}")
+    for file in without_gold if gold.is_dir() else ():
+        log.warning("%s: not scored, as %s has no file of that name.", file, gold)
+    return dict(pairs), without_gold
+
+
+def only_prediction(candidates: list[Path]) -> Path:
+    if len(candidates) > 1:
+        raise FileError(candidates[1], f"{candidates[0]} is for the same gold file. Keep one of them.")
+    return candidates[0]
+
+
+def unpredicted(golds: list[Path], scores: list[FileScore]) -> list[Path]:
+    """The gold files that would have had a row in a table, going by their names alone."""
+    tasks = defaultdict(set)
+    for score in scores:
+        tasks[name_parts(score.gold_path)[1:]].add(score.task)
+    return [
+        file
+        for file in golds
+        if (scored := tasks.get((name := name_parts(file))[1:]))
+        and (name.kind == "rels" or framework_task(name.corpus) in (None, *scored))
+    ]
+
+
+def _name(path: Path) -> tuple[str, str | None]:
+    return path.stem.lower(), name_parts(path).kind

@@ -1,0 +1,75 @@
+"""Reading a prediction as its gold file with other labels, which most predictions are.
+
+Only the lines that differ are looked at, which is several times faster than parsing.
+Each function gives None if more than a label differs, and the file is then parsed as any other.
+"""
+
+from bisect import bisect_left, bisect_right
+from dataclasses import replace
+from functools import lru_cache
+from itertools import compress, count
+from operator import ne
+from pathlib import Path
+
+from disrpt_cli.formats import misc
+from disrpt_cli.formats.documents import COLUMNS
+from disrpt_cli.formats.files import split_lines
+from disrpt_cli.formats.rels import RelsFile
+from disrpt_cli.formats.tokens import TokenFile
+
+
+def relabelled_words(gold: TokenFile, text: str, path: Path) -> TokenFile | None:
+    lines = split_lines(text, path)
+    changes = _last_cells(lines, gold.lines, COLUMNS)
+    documents = [replace(d, labels=d.labels.copy(), source=lines) for d in gold.documents if d.forms]
+    if changes is None or not documents or path.suffix.lower() != gold.path.suffix.lower():
+        return None
+    starts = [document.lines[0] for document in documents]
+    for number, cell in changes.items():
+        document = documents[bisect_right(starts, number) - 1]
+        index, label = bisect_left(document.lines, number), _word_label(cell, gold.task)
+        if label is None or document.lines[index : index + 1] != [number]:
+            return None
+        document.labels[index] = label
+    # With no B left, the file may be annotated for the other task.
+    if not any("B" in document.labels for document in documents):
+        return None
+    return replace(gold, path=path, documents=documents, lines=lines)
+
+
+def relabelled_rows(gold: RelsFile, text: str, path: Path) -> RelsFile | None:
+    lines = split_lines(text, path)
+    changes = _last_cells(lines, gold.lines, len(gold.columns))
+    if (
+        changes is None
+        or gold.columns[-1] != "label"
+        or not changes.keys() <= {row.line for row in gold.rows}
+    ):
+        return None
+    labels = {number: cell.strip().lower() for number, cell in changes.items()}
+    # A quote, in the old label or the new, can change how the whole file is unquoted.
+    old_cells = (gold.lines[number - 1].rpartition("\t")[2] for number in changes)
+    if "_" in labels.values() or any('"' in cell for cell in (*labels.values(), *old_cells)):
+        return None
+    rows = [replace(row, label=labels[row.line]) if row.line in labels else row for row in gold.rows]
+    file = replace(gold, path=path, rows=rows, lines=lines)
+    file.masked_documents = gold.masked_documents
+    return file
+
+
+def _last_cells(lines: list[str], gold: list[str], columns: int) -> dict[int, str] | None:
+    """The last cell of each line that differs, by line number; None if anything else differs."""
+    if len(lines) != len(gold):
+        return None
+    cells = {}
+    for index in compress(count(), map(ne, lines, gold)):
+        before, _, cells[index + 1] = lines[index].rpartition("\t")
+        if before != gold[index].rpartition("\t")[0] or before.count("\t") != columns - 2:
+            return None
+    return cells
+
+
+@lru_cache(maxsize=4096)
+def _word_label(cell: str, task: misc.WordTask | None) -> str | None:
+    items = misc.label_items(cell)
+    return misc.label_of(items, task) if all(map(misc.is_known, items)) else None
