@@ -43,6 +43,11 @@ class Settings:
     drop_dev_overlap: Annotated[bool, "Leave out training documents whose text is in a dev set."] = True
     sampling_exponent: Annotated[Share, "A corpus's share of an epoch is its size to this power."] = 1.0
 
+    # Plan
+    plan: Annotated[str, "The stages of training: a plan's name or a file (`--plan`)."] = "joint"
+    reinject: Annotated[Globs, "Globs of corpora to train on again, in a last stage (`--reinject`)."] = ()
+    reinject_epochs: Annotated[Positive | None, "Epochs of that last stage; unset, `epochs`."] = None
+
     # Network
     model: Annotated[str, "The backbone: a hub id or a folder (`--model`)."] = "FacebookAI/xlm-roberta-base"
     start_from: Annotated[str | None, "A trained run to adapt (`--from`)."] = None
@@ -50,12 +55,22 @@ class Settings:
     freeze_layers: Annotated[Count, "Do not train the lowest N layers."] = 0
     train_embeddings: Annotated[bool, "Train the backbone's embeddings too."] = False
     packed: Annotated[bool, "Run batches without padding where the backbone allows it."] = True
-    dropout: Annotated[Share, "Dropout inside the backbone."] = 0.1
+    dropout: Annotated[Share, "Dropout inside an encoder, or before a decoder's adapters."] = 0.1
     head_dropout: Annotated[Share, "Dropout in the head."] = 0.1
     head_size: Annotated[Positive | None, "Width of a hidden layer in the head."] = None
     char_cnn: Annotated[bool, "seg, conn: join a character CNN to each word's vector."] = False
     lstm_layers: Annotated[Count, "seg, conn: layers of a BiLSTM over the words."] = 0
     crf: Annotated[bool, "seg, conn: a linear-chain CRF over the labels."] = False
+
+    # Decoder
+    prompt: Annotated[
+        Literal["units-first", "labels-first"] | None,
+        "rel: the model is a decoder, and reads the paper's prompt or our shorter one. Unset, an encoder.",
+    ] = None
+    lora_rank: Annotated[
+        Positive | None, "Train LoRA adapters of this rank; unset, the decoder's layers."
+    ] = None
+    quantization: Annotated[Literal["nf4"] | None, "Hold the weights under the adapters in four bits."] = None
 
     # Input
     features: Annotated[tuple[Feature, ...], "What the model is told besides the words."] = ()
@@ -110,6 +125,21 @@ class Settings:
             raise DisrptError(
                 f"freeze_layers={self.freeze_layers} is more than keep_layers={self.keep_layers}: lower it"
             )
+        self._check_decoder()
+
+    def _check_decoder(self) -> None:
+        if self.prompt is None:
+            if self.lora_rank or self.quantization:
+                raise DisrptError(
+                    "this is an encoder's recipe, but lora_rank and quantization are for a decoder, as is "
+                    "--from a decoder's run: use --recipe llm or discret-llm"
+                )
+            return
+        unused = [key for key in ENCODER_KEYS if getattr(self, key) != getattr(Settings, key)]
+        if unused := unused + ["the feature syntax"] * ("syntax" in self.features):
+            raise DisrptError(f"a decoder has no use for {', '.join(unused)}")
+        if self.lora_rank is None and (self.quantization or self.dropout):
+            raise DisrptError("with no lora_rank, a decoder needs quantization=none and dropout=0")
 
     def updated(self, values: Mapping[str, Any], source: str) -> "Settings":
         """A copy with `values`, which are checked. `source` says in an error where they came from."""
@@ -123,10 +153,12 @@ class Settings:
 # These change the time and memory that a run takes, so a stopped run may resume with other values.
 RESOURCE_KEYS = ("precision", "accumulation", "activation_checkpointing", "compile", "checkpoint_minutes")
 # A run that starts from another has its backbone and, for the same task, its head.
-BACKBONE_KEYS = ("model", "keep_layers", "packed")
+BACKBONE_KEYS = ("model", "keep_layers", "packed", "lora_rank", "quantization")
 HEAD_KEYS = ("head_size", "char_cnn", "lstm_layers", "crf", "word_vector", "pool_units")
+# A decoder refuses these rather than ignore them.
+ENCODER_KEYS = (*HEAD_KEYS, "head_dropout", "head_learning_rate", "features_as_text", "compile")
 # These describe one run's data, and do not pass to a run that starts from it.
-DATA_KEYS = ("corpora", "train_on", "hold_out", "label_map", "start_from")
+DATA_KEYS = ("corpora", "train_on", "hold_out", "label_map", "start_from", "plan", "reinject")
 
 
 @cache

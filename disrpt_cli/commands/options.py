@@ -11,6 +11,12 @@ def _recipe_names() -> list[str]:
     return packaged_names()
 
 
+def plan_names() -> list[str]:
+    from disrpt_cli.recipes import PLANS, packaged_names
+
+    return packaged_names(PLANS)
+
+
 TaskArgument = Annotated[
     Literal["seg", "conn", "rel"],
     typer.Argument(metavar="TASK", help="seg, conn or rel.", case_sensitive=False),
@@ -33,6 +39,12 @@ Backbone = Annotated[
 ]
 Corpora = Annotated[
     list[str] | None, typer.Option("--corpus", metavar="GLOB", help="Use only these corpora. Repeatable.")
+]
+HoldOut = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--hold-out", metavar="GLOB", help="Score these corpora, but never train on them. Repeatable."
+    ),
 ]
 Track = Annotated[
     Literal["treebanked", "plain", "both"] | None,

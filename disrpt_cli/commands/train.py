@@ -20,7 +20,21 @@ def train_command(
     ] = None,
     recipe: options.Recipe = None,
     model: options.Backbone = None,
+    plan: Annotated[
+        str | None,
+        typer.Option(
+            "--plan",
+            metavar="NAME|FILE",
+            help="Train in stages. Default: joint.",
+            autocompletion=options.plan_names,
+        ),
+    ] = None,
+    reinject: Annotated[
+        list[str] | None,
+        typer.Option("--reinject", metavar="GLOB", help="End with a stage on these corpora. Repeatable."),
+    ] = None,
     corpus: options.Corpora = None,
+    hold_out: options.HoldOut = None,
     track: options.Track = None,
     start_from: Annotated[
         str | None, typer.Option("--from", metavar="RUN", help="Adapt this trained model, head and all.")
@@ -50,12 +64,15 @@ def train_command(
     from disrpt_cli.training.request import Request
     from disrpt_cli.training.run import train
     from disrpt_cli.training.stopping import parse_duration
-    from disrpt_cli.training.summary import dev_table
+    from disrpt_cli.training.summary import run_table
 
     values = options.given_settings(
         assignments,
         model=model,
+        plan=plan,
+        reinject=reinject,
         corpora=corpus,
+        hold_out=hold_out,
         track=track,
         start_from=start_from,
         seed=seed,
@@ -75,4 +92,4 @@ def train_command(
             request, time_limit=None if time_limit is None else parse_duration(time_limit), report=report
         )
     if os.environ.get("RANK", "0") == "0":
-        print_tables([dev_table(task, record.scores)])
+        print_tables([run_table(record)])

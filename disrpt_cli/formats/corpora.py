@@ -76,6 +76,10 @@ def corpus_task(
     return next(filter(None, tasks), framework_task(corpus.name))
 
 
+def matches(corpus_name: str, globs: Iterable[str]) -> bool:
+    return any(fnmatchcase(corpus_name, glob) for glob in globs)
+
+
 def read_file(path: Path | str) -> TokenFile | RelsFile:
     kind = name_parts(path).kind
     if kind is None:
@@ -110,7 +114,7 @@ def find_corpora(data: Path | str, globs: Sequence[str] = ()) -> list[Corpus]:
     for glob in globs:
         if not any(fnmatchcase(name, glob) for name in paths):
             raise DisrptError(f"No corpus in {folder} matches {glob!r}.{_suggestion(glob, list(paths))}")
-    chosen = [name for name in sorted(paths) if not globs or any(fnmatchcase(name, glob) for glob in globs)]
+    chosen = [name for name in sorted(paths) if not globs or matches(name, globs)]
     return [_corpus(name, paths[name]) for name in chosen]
 
 

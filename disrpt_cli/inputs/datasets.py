@@ -3,11 +3,10 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from disrpt_cli.errors import FileError
-from disrpt_cli.formats.corpora import KINDS, Task, name_parts
+from disrpt_cli.formats.corpora import KINDS, Task, matches, name_parts
 from disrpt_cli.formats.labels import LabelMap, gold_labels
 from disrpt_cli.formats.rels import RelsFile, read_rels
 from disrpt_cli.formats.tokens import Document, TokenFile, read_tokens
@@ -91,8 +90,7 @@ def passages(
 
     from disrpt_cli.inputs.sentences import load_splitter
 
-    is_fixed = any(fnmatchcase(corpus, glob) for glob in settings.fixed_cut)
-    starts = load_splitter("fixed" if is_fixed else settings.splitter)(documents)
+    starts = load_splitter("fixed" if matches(corpus, settings.fixed_cut) else settings.splitter)(documents)
     return [Passage(corpus, document.forms, found) for document, found in zip(documents, starts, strict=True)]
 
 

@@ -27,9 +27,7 @@ class Encoder(nn.Module):
     def freeze(self, settings: Settings) -> None:
         layers = self.stack()
         if settings.freeze_layers > len(layers):
-            raise DisrptError(
-                f"{settings.model} has only {len(layers)} layers: lower freeze_layers from {settings.freeze_layers}"
-            )
+            raise DisrptError(f"{settings.model} has only {len(layers)} layers: lower freeze_layers")
         self.hint_layer = settings.freeze_layers
         self.requires_grad_(settings.train_embeddings)
         for depth, layer in enumerate(layers):

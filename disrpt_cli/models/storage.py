@@ -3,31 +3,30 @@
 The weights that training leaves alone are written once. A better model then replaces one file, whole.
 """
 
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
-from tokenizers import Tokenizer
 from torch import Tensor
 
 from disrpt_cli.errors import FileError
-from disrpt_cli.formats.files import read_text, replacing, write_text
+from disrpt_cli.formats.files import replacing, replacing_folder, write_text
 from disrpt_cli.inputs.examples import Hints, Reader
+from disrpt_cli.inputs.prompts import PromptReader
 from disrpt_cli.inputs.readers import make_reader
-from disrpt_cli.inputs.subwords import SpecialIds, Subwords
 from disrpt_cli.models.classifier import Classifier
+from disrpt_cli.models.decoder import Decoder
 from disrpt_cli.models.hardware import choose_device, choose_precision
 from disrpt_cli.models.model import Model
 from disrpt_cli.models.network import Network, adopt
 from disrpt_cli.models.packed import PackedEncoder, can_pack
 from disrpt_cli.models.padded import PaddedEncoder
-from disrpt_cli.models.spec import SPEC_FILE, Spec, read_spec
+from disrpt_cli.models.spec import SPEC_FILE, TOKENIZER_FILE, Spec, load_subwords, read_spec
 from disrpt_cli.settings import Device, Precision
 
-FROZEN_FILE, TRAINED_FILE, TOKENIZER_FILE = "frozen.safetensors", "trained.safetensors", "tokenizer.json"
+FROZEN_FILE, TRAINED_FILE = "frozen.safetensors", "trained.safetensors"
 
 
 def empty_network(spec: Spec, reader: Reader) -> Classifier:
@@ -44,41 +43,32 @@ def save_model(model: Model, folder: Path, card: str) -> None:
         write_tensors(folder / TRAINED_FILE, model.network.trained_weights())
         write_text(folder / "README.md", card)
         return
-    partial = folder.with_name(f".{folder.name}.partial")
-    shutil.rmtree(partial, ignore_errors=True)
-    try:
+    with replacing_folder(folder) as partial:
         write_text(partial / SPEC_FILE, model.spec.to_json())
         write_text(partial / TOKENIZER_FILE, model.subwords.tokenizer.to_str())
         write_tensors(partial / FROZEN_FILE, model.network.frozen_weights())
         save_model(model, partial, card)
-        partial.rename(folder)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
 
 
 def load_model(folder: Path, *, device: Device = "auto", precision: Precision = "auto") -> Model:
     """A saved model, ready to predict."""
     spec, chosen = read_spec(folder), choose_device(device)
     subwords = load_subwords(folder, spec)
-    reader = make_reader(spec.task, spec.settings, spec.backbone, subwords, Hints(spec.hints))
+    reader = make_reader(spec.task, spec.settings, spec.backbone, subwords, Hints(spec.hints), spec.labels)
+    network = _saved_network(folder, spec, reader)
+    network.place(chosen, choose_precision(precision, chosen))
+    return Model(spec, subwords, reader, network)
+
+
+def _saved_network(folder: Path, spec: Spec, reader: Reader) -> Network:
+    if isinstance(reader, PromptReader):
+        return Decoder(spec, reader, load_weights(folder))
     network = empty_network(spec, reader)
     try:
         adopt(network, load_weights(folder))
     except (KeyError, ValueError) as error:
         raise FileError(folder, f"its weights do not fit its {SPEC_FILE}: {error}") from error
-    network.requires_grad_(False)
-    network.place(chosen, choose_precision(precision, chosen))
-    return Model(spec, subwords, reader, network)
-
-
-def load_subwords(folder: Path, spec: Spec) -> Subwords:
-    path = folder / TOKENIZER_FILE
-    text = read_text(path)
-    try:
-        tokenizer = Tokenizer.from_str(text)
-    except Exception as error:  # The library raises nothing more specific.
-        raise FileError(path, f"is damaged: {error}") from error
-    return Subwords(tokenizer, SpecialIds(**spec.special_ids))
+    return network.requires_grad_(False)
 
 
 def load_weights(folder: Path) -> dict[str, Tensor]:

@@ -27,7 +27,7 @@ class Predictor:
         self._specs: dict[Path, Spec] = {}
         self._loaded: dict[Path, Model] = {}
         self._announced: set[str] = set()
-        self.any_spec = read_spec(self.roster.any_folder())
+        self.any_spec = read_spec(self.roster.folder_for(""))
         self.task = self.any_spec.task
 
     def spec(self, corpus: str) -> Spec:
@@ -67,6 +67,8 @@ class Predictor:
 
         if corpus not in self._announced:
             self._announced.add(corpus)
+            if self.roster.members:
+                log.info("%s is served by the model %s", corpus, self.roster.folder_for(corpus).name)
             self.spec(corpus).say_if_unknown(corpus)
         with explaining_memory("predict with --device cpu, or split the input into smaller files"):
             model = self.model(corpus)

@@ -1,7 +1,7 @@
 """Recipes: TOML files of settings. A table named for a task holds that task's own values."""
 
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, get_args
 
@@ -11,6 +11,7 @@ from disrpt_cli.formats.files import read_text
 from disrpt_cli.settings import checked
 
 FOLDER = Path(__file__).parent
+PLANS = FOLDER / "plans"
 TASKS: tuple[Task, ...] = get_args(Task)
 
 
@@ -37,6 +38,12 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise FileError(path, f"not valid TOML: {error}") from error
 
 
+def for_task(values: Mapping[str, Any], task: Task) -> dict[str, Any]:
+    """The top-level values, replaced by those in the task's own table."""
+    tables = {each: values[each] for each in TASKS if isinstance(values.get(each), dict)}
+    return {key: value for key, value in values.items() if key not in tables} | tables.get(task, {})
+
+
 def read_recipe(name: str, task: Task) -> dict[str, Any]:
     """The values that a recipe sets for `task`, over those of the packaged recipe that it `extends`."""
     values = read_toml(find_toml(name))
@@ -46,10 +53,7 @@ def read_recipe(name: str, task: Task) -> dict[str, Any]:
     parent = values.pop("extends", None)
     if parent is not None and parent not in packaged_names():
         raise DisrptError(f"recipe {name}: extends must be one of {', '.join(packaged_names())}")
-    own = {each: values.pop(each) for each in TASKS if isinstance(values.get(each), dict)}
-    values = {
-        key: checked(key, value, f"recipe {name}") for key, value in (values | own.get(task, {})).items()
-    }
+    values = {key: checked(key, value, f"recipe {name}") for key, value in for_task(values, task).items()}
     return values if parent is None else read_recipe(parent, task) | values
 
 

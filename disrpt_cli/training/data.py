@@ -2,14 +2,13 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from hashlib import sha256
 from pathlib import Path
 
 from disrpt_cli.errors import DisrptError, near_matches
-from disrpt_cli.formats.corpora import Corpus, Task, corpus_task
+from disrpt_cli.formats.corpora import Corpus, Task, corpus_task, matches
 from disrpt_cli.formats.labels import LabelMap, read_label_map
 from disrpt_cli.formats.tokens import TokenFile, read_tokens
 from disrpt_cli.inputs.datasets import Dataset, Entry, read_dataset, word_dataset
@@ -42,7 +41,7 @@ class CorpusData:
 def read_corpora(task: Task, corpora: Sequence[Corpus], settings: Settings) -> list[CorpusData]:
     """The corpora that have something to train on or to score for `task`. No test file is opened."""
     for glob in (*settings.train_on, *settings.hold_out):
-        if not any(fnmatchcase(corpus.name, glob) for corpus in corpora):
+        if not any(matches(corpus.name, [glob]) for corpus in corpora):
             raise DisrptError(f"no corpus matches {glob!r}.{near_matches(glob, (c.name for c in corpora))}")
     label_map = read_label_map(settings.label_map) if settings.label_map and task == "rel" else None
     found = [_read_corpus(task, corpus, settings, label_map) for corpus in corpora]
@@ -71,10 +70,7 @@ def check_trainable(task: Task, corpora: Sequence[CorpusData], data: str) -> Non
 
 
 def is_trained(name: str, settings: Settings) -> bool:
-    def matches(globs: Iterable[str]) -> bool:
-        return any(fnmatchcase(name, glob) for glob in globs)
-
-    return matches(settings.train_on or ["*"]) and not matches(settings.hold_out)
+    return matches(name, settings.train_on or ["*"]) and not matches(name, settings.hold_out)
 
 
 def is_annotated(task: Task, entry: Entry) -> bool:

@@ -29,10 +29,8 @@ class DevResult:
 
 
 class DevScorer:
-    def __init__(
-        self, model: Model, sets: Sequence[DevSet], ranks: Ranks, *, zero_shot: bool = False
-    ) -> None:
-        self.model, self.sets, self.ranks, self.zero_shot = model, sets, ranks, zero_shot
+    def __init__(self, model: Model, sets: Sequence[DevSet], ranks: Ranks) -> None:
+        self.model, self.sets, self.ranks = model, sets, ranks
         self._items = [dev.dataset.items[ranks.rank :: ranks.size] for dev in sets]
         self._encoded: dict[int, list[Any]] = {}
 
@@ -47,7 +45,8 @@ class DevScorer:
                 labels[rank :: self.ranks.size] = share[index]
             gold = [entry.gold for entry in compress(dataset.entries, dev.scored)]
             value = score_labels(dataset.task, gold, list(compress(labels, dev.scored)))
-            score = DevScore(dataset.corpus, dataset.track, value, self.zero_shot, dataset.masked_documents)
+            zero_shot = dataset.corpus not in self.model.spec.corpora
+            score = DevScore(dataset.corpus, dataset.track, value, zero_shot, dataset.masked_documents)
             results.append(DevResult(dev, labels, score))
         return results
 

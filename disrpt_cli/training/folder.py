@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from disrpt_cli.errors import DisrptError, FileError
 from disrpt_cli.formats.corpora import Task
-from disrpt_cli.formats.files import write_text
+from disrpt_cli.formats.files import read_text, write_text
 from disrpt_cli.models.spec import read_versioned_json, versioned_json
 from disrpt_cli.settings import Settings
 
@@ -115,6 +115,9 @@ class RunFolder:
 
     def drop_checkpoint(self) -> None:
         _remove([self.checkpoint])
+
+    def read_log(self) -> list[dict[str, Any]]:
+        return [json.loads(line) for line in read_text(self.log_file).splitlines()]
 
     def write_log(self, records: Sequence[dict[str, Any]]) -> None:
         write_text(self.log_file, "".join(json.dumps(record) + "\n" for record in records))

@@ -10,7 +10,7 @@ from typing import Any
 from disrpt_cli.errors import DisrptError
 from disrpt_cli.formats.corpora import Corpus, Task, find_corpora
 from disrpt_cli.models.spec import find_model, read_spec
-from disrpt_cli.recipes import read_recipe
+from disrpt_cli.recipes import PLANS, find_toml, packaged_names, read_recipe
 from disrpt_cli.settings import (
     BACKBONE_KEYS,
     DATA_KEYS,
@@ -38,10 +38,13 @@ class Request:
     values: Mapping[str, Any] = field(default_factory=dict)  # settings given as options
     device: Device = "auto"
     overwrite: bool = False
+    resolved: Settings | None = None  # a stage's settings, which stand for both `recipe` and `values`
 
 
 def resolve_settings(request: Request, earlier_recipe: str | None = None) -> tuple[str, Settings]:
     """The recipe's name, and the settings: defaults, then the recipe, then options."""
+    if request.resolved is not None:
+        return request.recipe or INHERITED, request.resolved
     task, given = request.task, dict(request.values)
     values = read_recipe(request.recipe, task) if request.recipe else {}
     start_from = (values | given).get("start_from")
@@ -91,7 +94,7 @@ def admit(request: Request, folder: RunFolder) -> tuple[RunRecord, list[Corpus]]
             )
         if default is not None:
             recipe, settings = resolve_settings(request)
-    read = (request.recipe, settings.start_from, settings.label_map, settings.model)
+    read = (request.recipe, settings.start_from, settings.label_map, settings.model, settings.plan)
     for path in (*filter(None, read), *(path for corpus in corpora for path in corpus.files.values())):
         if folder.owns(path) and Path(path).exists():
             raise DisrptError(
@@ -117,6 +120,8 @@ def _record(task: Task, recipe: str, settings: Settings, corpora: Sequence[Corpu
     }
     if settings.label_map:
         paths["the label map"] = Path(settings.label_map)
+    if settings.plan not in packaged_names(PLANS):
+        paths["the plan"] = find_toml(settings.plan, "plan", PLANS)
     if settings.start_from:
         paths["the model of --from"] = find_model(settings.start_from) / "trained.safetensors"
     hashes = {name: _hash(path) for name, path in paths.items()}

@@ -3,13 +3,16 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 
 from disrpt_cli.errors import DisrptError, Stopped
 from disrpt_cli.outputs import Report
 from disrpt_cli.training.data import check_trainable, read_corpora
 from disrpt_cli.training.folder import RunFolder, RunRecord
+from disrpt_cli.training.plans import has_stages
 from disrpt_cli.training.ranks import Ranks
 from disrpt_cli.training.request import Request, admit
+from disrpt_cli.training.stages import StagedRun
 from disrpt_cli.training.stopping import StopRequest
 
 log = logging.getLogger(__name__)
@@ -40,11 +43,16 @@ def train_one(request: Request, ranks: Ranks, stop: StopRequest, report: Report)
         check_trainable(record.task, data, request.data)
         ranks.each(stop.check)
 
-        from disrpt_cli.training.session import Session
+        work: StagedRun | Session
+        if has_stages(record.settings):
+            train_stage = partial(train_one, ranks=ranks, stop=stop, report=report)
+            work = StagedRun(request, record, data, ranks=ranks, train_one=train_stage)
+        else:
+            from disrpt_cli.training.session import Session
 
-        session = Session(record, data, request.device, folder=folder, ranks=ranks, stop=stop, report=report)
+            work = Session(record, data, request.device, folder=folder, ranks=ranks, stop=stop, report=report)
         with running(folder, record, ranks):
-            session.run()
+            work.run()
         return record
 
 

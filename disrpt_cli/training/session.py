@@ -84,8 +84,8 @@ class Session:
         loop.save_checkpoint()
         restore_trained(self.model.network, read_tensors(self.folder.model / TRAINED_FILE)[0])
         unseen = [dev for corpus in self.corpora if not corpus.train for dev in corpus.dev]
-        zero_shot = DevScorer(self.model, unseen, self.ranks, zero_shot=True)
-        return [*(loop.best or dev.run(self._on_batch)), *zero_shot.run(self._on_batch)]
+        others = DevScorer(self.model, unseen, self.ranks)
+        return [*(loop.best or dev.run(self._on_batch)), *others.run(self._on_batch)]
 
     def _on_batch(self, done: float) -> None:
         self.report(done, "scoring the best model")
@@ -110,7 +110,7 @@ class Session:
         ]
         log.info("corpora: %s", ", ".join(sizes))
         if unseen := [corpus.name for corpus in self.corpora if corpus.dev and not corpus.train]:
-            log.info("zero-shot, scored at the end: %s", ", ".join(unseen))
+            log.info("not trained on, and scored at the end: %s", ", ".join(unseen))
 
     def _summarise(self, loop: Loop) -> None:
         progress, speed = loop.progress, round(loop.progress.subwords / loop.progress.update_seconds)

@@ -1,6 +1,7 @@
 """A run's dev scores as a table, and the card that goes with its model."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import fmean
 
 from disrpt_cli import __version__
@@ -9,7 +10,7 @@ from disrpt_cli.models.spec import Spec
 from disrpt_cli.scoring.counts import metric
 from disrpt_cli.scoring.summary import MASK_MARK, TASK_NAMES, title
 from disrpt_cli.scoring.tables import Table, as_markdown, percent
-from disrpt_cli.training.folder import DevScore
+from disrpt_cli.training.folder import DevScore, RunRecord
 
 
 def dev_table(task: Task, scores: Sequence[DevScore]) -> Table:
@@ -30,6 +31,17 @@ def dev_table(task: Task, scores: Sequence[DevScore]) -> Table:
         [f"{MASK_MARK} Predicted in part on masked text."] if any(s.masked_documents for s in scores) else []
     )
     return Table(title(task, None, "dev"), columns, rows + means, notes, summary_rows=len(means))
+
+
+def run_table(record: RunRecord) -> Table:
+    """The dev table of a finished run. If a plan gave it several models, the table says whose score is whose."""
+    table = dev_table(record.task, record.scores)
+    if record.summary.get("closed_track", True):
+        return table
+    stages = record.summary["stages"]
+    note = f"This run has {len(set(stages.values()))} models, so it is not a closed-track system."
+    rows = [[*row, stages.get(row[0], "")] for row in table.rows]
+    return replace(table, columns=[*table.columns, "model"], rows=rows, notes=[*table.notes, note])
 
 
 def model_card(spec: Spec, scores: Sequence[DevScore]) -> str:

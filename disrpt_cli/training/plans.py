@@ -1,0 +1,112 @@
+"""Plans: stages of training, read from TOML and laid over the corpora that are present."""
+
+import logging
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from disrpt_cli.errors import FileError, near_matches
+from disrpt_cli.formats.corpora import Task, matches
+from disrpt_cli.recipes import PLANS, find_toml, for_task, read_toml
+from disrpt_cli.settings import BACKBONE_KEYS, DATA_KEYS, HEAD_KEYS, Settings, checked
+
+log = logging.getLogger(__name__)
+
+_STAGE_KEYS = {"name": str, "corpora": list, "except": list, "from": str, "each": bool, "set": dict}
+_PLAN_KEYS = {"stage": list, "serve": str, "hold_out": list}
+_KIND_NAMES = {str: "text", list: "a list", bool: "true or false", dict: "a table"}
+
+
+@dataclass(frozen=True)
+class Stage:
+    """In a `Plan`, `corpora` are globs. Once laid out, they are the names of corpora with training data."""
+
+    name: str
+    corpora: tuple[str, ...]
+    parent: str | None = None
+    values: Mapping[str, Any] = field(default_factory=dict)
+    excluded: tuple[str, ...] = ()
+    each: bool = False  # a stage of its own for each corpus
+
+
+@dataclass(frozen=True)
+class Plan:
+    path: Path
+    stages: list[Stage]
+    serves_best: bool  # each corpus gets the model best on its dev set, instead of the last stage's
+
+
+def has_stages(settings: Settings) -> bool:
+    return settings.plan != "joint" or bool(settings.reinject)
+
+
+def read_plan(name: str, task: Task) -> Plan:
+    path = find_toml(name, "plan", PLANS)
+    values = for_task(read_toml(path), task)
+    _check_keys(path, values, _PLAN_KEYS, required=("stage",))
+    if (serve := values.get("serve", "last")) not in ("last", "best"):
+        raise FileError(path, f'serve is {serve!r}, but must be "last" or "best".')
+    stages: list[Stage] = []
+    for table in values["stage"]:
+        stages.append(_read_stage(path, table, stages, values.get("hold_out", [])))
+    return Plan(path, stages, serve == "best")
+
+
+def lay_out(plan: Plan, settings: Settings, trainable: Sequence[str]) -> list[Stage]:
+    """The stages to run, in order. One that is skipped hands its place to its parent, or to its twin."""
+    stages: list[Stage] = []
+    stand_ins: dict[str | None, str | None] = {None: None}
+    for stage in plan.stages:
+        parent = stand_ins[stage.name] = stand_ins[stage.parent]
+        corpora = tuple(c for c in trainable if matches(c, stage.corpora) and not matches(c, stage.excluded))
+        if not corpora:
+            log.info("stage %s is skipped: none of its corpora has training data here", stage.name)
+            continue
+        groups = {f"{stage.name}-{c}": (c,) for c in corpora} if stage.each else {stage.name: corpora}
+        for name, group in groups.items():
+            new = Stage(name, group, parent, stage.values)
+            twin = next((old for old in stages if replace(old, name=name) == new), None)
+            if twin is None:
+                stages.append(new)
+            else:
+                log.info("stage %s is skipped: on the data here it equals %s", name, twin.name)
+            stand_ins[stage.name] = (twin or new).name
+    weak = tuple(corpus for corpus in trainable if matches(corpus, settings.reinject))
+    if weak and stages:
+        values = {} if settings.reinject_epochs is None else {"epochs": settings.reinject_epochs}
+        stages.append(Stage("reinject", weak, stages[-1].name, values))
+    elif settings.reinject:
+        log.info("stage reinject is skipped: none of its corpora has training data here")
+    return stages
+
+
+def _read_stage(path: Path, table: Any, earlier: Sequence[Stage], hold_out: list[str]) -> Stage:
+    _check_keys(path, table, _STAGE_KEYS, required=("name", "corpora"))
+    name, parent = table["name"], table.get("from")
+    if not re.fullmatch(r"\w[\w.-]*", name) or name in ("reinject", *(stage.name for stage in earlier)):
+        raise FileError(path, f"the stage name {name!r} is taken, or has more than letters, digits, . and -.")
+    parents = [stage.name for stage in earlier if not stage.each]
+    if parent is not None and parent not in parents:
+        cause = f"stage {name} starts from {parent!r}, which is not an earlier stage with one model."
+        raise FileError(path, cause + near_matches(parent, parents))
+    source = f"{path}: stage {name}"
+    values = {key: checked(key, value, source) for key, value in table.get("set", {}).items()}
+    fixed = (*DATA_KEYS, "track", *((*BACKBONE_KEYS, *HEAD_KEYS) if parent else ()))
+    if refused := [key for key in values if key in fixed]:
+        raise FileError(path, f"stage {name} cannot set {', '.join(refused)}.")
+    corpora, excluded = (
+        checked("corpora", globs, source) for globs in (table["corpora"], table.get("except", []) + hold_out)
+    )
+    return Stage(name, corpora, parent, values, excluded, table.get("each", False))
+
+
+def _check_keys(path: Path, table: Any, kinds: Mapping[str, type], required: Sequence[str]) -> None:
+    for key, value in table.items() if isinstance(table, dict) else ():
+        if key not in kinds:
+            raise FileError(path, f"unknown key {key!r}.{near_matches(key, kinds)}")
+        if not isinstance(value, kinds[key]):
+            raise FileError(path, f"{key} must be {_KIND_NAMES[kinds[key]]}.")
+    if not isinstance(table, dict) or not all(table.get(key) for key in required):
+        raise FileError(path, "a plan needs [[stage]] tables, each with a name and corpora.")

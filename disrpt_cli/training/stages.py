@@ -1,0 +1,144 @@
+"""Running a plan. Each stage is an ordinary run in `RUN/stages/`, so the loop knows nothing of plans."""
+
+import glob
+import logging
+import os
+import shutil
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from disrpt_cli.errors import DisrptError
+from disrpt_cli.formats.files import read_text, replacing_folder, write_text
+from disrpt_cli.models.hub import fetch
+from disrpt_cli.models.roster import Roster
+from disrpt_cli.models.spec import SPEC_FILE
+from disrpt_cli.scoring.tables import as_markdown, as_text
+from disrpt_cli.settings import BACKBONE_KEYS, HEAD_KEYS
+from disrpt_cli.training.data import CorpusData, check_trainable
+from disrpt_cli.training.folder import RunFolder, RunRecord
+from disrpt_cli.training.plans import Stage, lay_out, read_plan
+from disrpt_cli.training.ranks import Ranks
+from disrpt_cli.training.request import Request
+from disrpt_cli.training.summary import dev_table, run_table
+
+log = logging.getLogger(__name__)
+
+
+class StagedRun:
+    def __init__(
+        self,
+        request: Request,
+        record: RunRecord,
+        corpora: Sequence[CorpusData],
+        *,
+        ranks: Ranks,
+        train_one: Callable[[Request], RunRecord],
+    ) -> None:
+        """Check every stage, and write nothing."""
+        self.request, self.record, self.ranks, self.train_one = request, record, ranks, train_one
+        self.folder, settings = RunFolder(request.output), record.settings
+        self.plan = read_plan(settings.plan, record.task)
+        self.stages = lay_out(self.plan, settings, [corpus.name for corpus in corpora if corpus.train])
+        if not self.stages:
+            raise DisrptError(f"no stage of the plan {settings.plan} has training data in {request.data}")
+        self.requests = [self._request(stage) for stage in self.stages]
+        for stage in self.stages:
+            members = [corpus for corpus in corpora if corpus.name in stage.corpora]
+            check_trainable(record.task, members, f"stage {stage.name}")
+        if settings.start_from is None:
+            fetch(settings.model)
+        named = {name for stage in self.stages for name in stage.corpora}
+        if unnamed := [corpus.name for corpus in corpora if corpus.dev and corpus.name not in named]:
+            log.info("zero-shot, as no stage trains on them: %s", ", ".join(unnamed))
+        self._done: dict[str, RunRecord] = {}
+
+    def run(self) -> None:
+        """Run or resume each stage, then gather the models and fill in the record."""
+        for number, (stage, request) in enumerate(zip(self.stages, self.requests, strict=True), 1):
+            origin = f", from {stage.parent}" if stage.parent else ""
+            log.info("stage %d of %d: %s%s", number, len(self.stages), stage.name, origin)
+            done = self._done[stage.name] = self.train_one(request)
+            log.info("after stage %s:\n%s", stage.name, as_text(dev_table(done.task, done.scores)).rstrip())
+            self.ranks.lead(self._write_log)
+        members = self._members()
+        chosen = [s for name, done in self._done.items() for s in done.scores if members[s.corpus] == name]
+        self.record.scores = sorted(chosen, key=lambda score: score.corpus)
+        self.record.summary = {
+            "seconds": round(sum(done.summary["seconds"] for done in self._done.values()), 1),
+            "stages": members,
+            "closed_track": len(set(members.values())) == 1,
+        }
+        self.ranks.lead(lambda: self._gather(members))
+
+    def _request(self, stage: Stage) -> Request:
+        own = self.record.settings
+        values = {
+            "plan": "joint",
+            "reinject": (),
+            # Names, and not the run's globs, so that a corpus added later changes no stage.
+            "corpora": tuple(map(glob.escape, self.record.corpora)),
+            "train_on": tuple(map(glob.escape, stage.corpora)),
+            "start_from": str(self.folder.stages / stage.parent) if stage.parent else own.start_from,
+        }
+        if parent := next((other for other in self.stages if other.name == stage.parent), None):
+            inherited = self._request(parent).resolved
+            values |= {key: getattr(inherited, key) for key in (*BACKBONE_KEYS, *HEAD_KEYS)}
+        settings = own.updated({**stage.values, **values}, f"stage {stage.name}")
+        output = self.folder.stages / stage.name
+        return replace(
+            self.request, output=output, recipe=self.record.recipe, resolved=settings, overwrite=False
+        )
+
+    def _members(self) -> dict[str, str]:
+        """The stage whose model serves each corpus."""
+        last = self.stages[-1].name
+        trained = sorted({corpus for stage in self.stages for corpus in stage.corpora})
+        members = {corpus: self._best_stage(corpus) if self.plan.serves_best else last for corpus in trained}
+        # A zero-shot corpus has no say in its model: that would be selection on its dev set.
+        roster = Roster(self.folder.model, members)
+        return members | {
+            score.corpus: roster.folder_for(score.corpus).name for score in self._done[last].scores
+        }
+
+    def _best_stage(self, corpus: str) -> str:
+        def score(stage: Stage) -> float:
+            return fmean([s.score for s in self._done[stage.name].scores if s.corpus == corpus] or [0.0])
+
+        return max((stage for stage in self.stages if corpus in stage.corpora), key=score).name
+
+    def _write_log(self) -> None:
+        records: list[dict[str, Any]] = []
+        for name, done in self._done.items():
+            records += [
+                {"stage": name} | record for record in RunFolder(self.folder.stages / name).read_log()
+            ]
+            records[-1]["scores_after_stage"] = list(map(asdict, done.scores))
+        self.folder.write_log(records)
+
+    def _gather(self, members: dict[str, str]) -> None:
+        for corpus, name in members.items():
+            for path in sorted(
+                RunFolder(self.folder.stages / name).predictions.glob(f"{glob.escape(corpus)}/*")
+            ):
+                write_text(self.folder.predictions / corpus / path.name, read_text(path))
+        if self.folder.model.exists():
+            return
+        names = sorted(set(members.values()))
+        with replacing_folder(self.folder.model) as partial:
+            for name in names:
+                target = partial / name if len(names) > 1 else partial
+                shutil.copytree(RunFolder(self.folder.stages / name).model, target, copy_function=_link)
+            if len(names) > 1:
+                write_text(partial / SPEC_FILE, Roster(partial, members).to_json())
+                write_text(partial / "README.md", f"# DISRPT models\n\n{as_markdown(run_table(self.record))}")
+
+
+def _link(source: str, target: str) -> None:
+    """A hard link takes no room, but not every file system has them."""
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copy2(Path(source), Path(target))
