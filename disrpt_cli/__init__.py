@@ -1,3 +1,40 @@
-"""Train, run and score discourse models for the DISRPT benchmark."""
+"""Train, run and score discourse models for the DISRPT benchmark.
+
+import disrpt_cli
+
+units = disrpt_cli.load("runs/seg").segment("We stayed in because it rained.")
+scores = disrpt_cli.evaluate("runs/seg", "sharedtask2025").scores
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
+__all__ = ["DisrptError", "Evaluation", "Pipeline", "Relation", "Span", "evaluate", "load"]
+
+if TYPE_CHECKING:
+    from disrpt_cli.errors import DisrptError
+    from disrpt_cli.prediction.pipeline import Pipeline, load
+    from disrpt_cli.prediction.relations import Relation
+    from disrpt_cli.prediction.spans import Span
+    from disrpt_cli.scoring.evaluate import evaluate
+    from disrpt_cli.scoring.results import Evaluation
+else:
+    # Every command imports this package, and `--help` must not wait for what it does not use.
+    _MODULES = {
+        "DisrptError": "errors",
+        "Evaluation": "scoring.results",
+        "Pipeline": "prediction.pipeline",
+        "Relation": "prediction.relations",
+        "Span": "prediction.spans",
+        "evaluate": "scoring.evaluate",
+        "load": "prediction.pipeline",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

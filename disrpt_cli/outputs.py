@@ -2,12 +2,14 @@
 
 import logging
 import os
+import stat
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from disrpt_cli.errors import DisrptError, FileError, UsageError
+from disrpt_cli.formats.bulk import write_texts
 from disrpt_cli.formats.files import write_text
 
 log = logging.getLogger(__name__)
@@ -15,14 +17,15 @@ log = logging.getLogger(__name__)
 Report = Callable[[float, str], None]  # takes the fraction done and a line of status
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Source:
     path: Path
     output_name: Path  # relative to an output folder
     named: bool = True  # given by name, and not found in a folder
+    raw: bool = False  # raw text, and not a DISRPT file
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Job:
     source: Source
     target: Path | None  # None is standard output
@@ -43,7 +46,8 @@ def plan_jobs(
     """
     if overwrite and resume:
         raise UsageError("--overwrite and --resume exclude each other")
-    sources = list({source.path.absolute(): source for source in sources}.values())
+    here = f"{Path.cwd()}{os.sep}"
+    sources = list({str(source.path).removeprefix(here): source for source in sources}.values())
     is_single = len(sources) == 1 and sources[0].named
     if output is None:
         if not is_single:
@@ -52,10 +56,12 @@ def plan_jobs(
     to_file = is_single and not Path(output).is_dir() and not str(output).endswith(("/", os.sep))
     if not to_file and Path(output).exists() and not Path(output).is_dir():
         raise UsageError(f"{output} is a file, but these inputs need an output folder")
-    targets = [Path(output) if to_file else Path(output, source.output_name) for source in sources]
+    place = Path(output)
+    targets = [place if to_file else place / source.output_name for source in sources]
     _refuse_clashes(sources, targets)
     existing = {target for target in targets if target.exists()}
-    refuse_inputs(existing, [*(source.path for source in sources), *also_read])
+    if existing:
+        refuse_inputs(existing, [*(source.path for source in sources), *also_read])
     if existing and resume:
         log.info("skipping %d of %d files, which are already done", len(existing), len(targets))
     elif existing and not (overwrite or to_file):
@@ -66,16 +72,16 @@ def plan_jobs(
 
 def refuse_inputs(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
     """Never replace an input, under any of its names."""
-    read = {_identity(path) for path in inputs if path.is_file()}
+    read = set(map(_identity, inputs)) - {None}
     for target in targets:
-        if target.is_file() and _identity(target) in read:
+        if _identity(target) in read:
             raise DisrptError(f"{target} is an input, and would be lost: choose another output")
 
 
 class Delivery:
     """Writes each job's result, and keeps one bad file from stopping the rest."""
 
-    def __init__(self, jobs: Sequence[Job], to_stdout: Callable[[str], None]) -> None:
+    def __init__(self, jobs: Sequence[Job], to_stdout: Callable[[str], object]) -> None:
         self.total, self.to_stdout = len(jobs), to_stdout
         self.written = self.failed = 0
 
@@ -85,6 +91,18 @@ class Delivery:
         else:
             write_text(job.target, text)
         self.written += 1
+
+    def write_all(self, results: Sequence[tuple[Job, str]]) -> None:
+        """For small files, far faster than `write` on each. Among many, a failure is listed."""
+        files = {job.target: text for job, text in results if job.target is not None}
+        failures = write_texts(files)
+        self.written += len(files) - len(failures)
+        for failure in failures.values():
+            with self.attempt():
+                raise failure
+        for job, text in results:
+            if job.target is None:
+                self.write(job, text)
 
     @contextmanager
     def attempt(self) -> Iterator[None]:
@@ -109,6 +127,10 @@ def _refuse_clashes(sources: Sequence[Source], targets: Sequence[Path]) -> None:
             raise DisrptError(f"{first[target].path} and {source.path} would both be written to {target}")
 
 
-def _identity(path: Path) -> tuple[int, int]:
-    status = path.stat()
-    return status.st_dev, status.st_ino
+def _identity(path: Path) -> tuple[int, int] | None:
+    """None for anything but a regular file. If it cannot be reached, reading or writing it says why."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None

@@ -1,4 +1,4 @@
-"""`disrpt predict`: label files with a trained model."""
+"""`disrpt predict`: label files and raw text with a trained model."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -14,7 +14,10 @@ def predict_command(
     run: Annotated[
         str, typer.Argument(metavar="RUN", help="A run's folder, its model/, or a hub id of one.")
     ],
-    inputs: Annotated[list[str], typer.Argument(metavar="INPUT...", help="Files, a release, or `sample`.")],
+    inputs: Annotated[
+        list[str],
+        typer.Argument(metavar="INPUT...", help="DISRPT or .txt files, folders, `-` for stdin, or `sample`."),
+    ],
     output: Annotated[
         str | None,
         typer.Option(
@@ -31,6 +34,14 @@ def predict_command(
     as_corpus: Annotated[
         str | None,
         typer.Option("--as", metavar="CORPUS", help="Treat the input as this corpus, whatever its name."),
+    ] = None,
+    format: Annotated[
+        Literal["text", "tsv", "jsonl", "tok"] | None,
+        typer.Option(
+            "--format",
+            case_sensitive=False,
+            help="For raw text. tsv and jsonl have offsets and confidence. Default: by -o's suffix, or text.",
+        ),
     ] = None,
     probabilities: Annotated[
         Path | None,
@@ -50,25 +61,32 @@ def predict_command(
         bool, typer.Option("--resume", help="Skip files already in the output folder.")
     ] = False,
 ) -> None:
-    """Label files with a trained model. The output is the input, but for its labels.
+    """Label DISRPT files or raw text with a trained model.
+
+    A DISRPT file comes back as it was, but for its labels. Raw text comes back as one unit a line (seg),
+    or with its connectives marked (conn).
 
     \b
     Examples:
       disrpt predict runs/rel eng.erst.gum_test.rels -o pred.rels
       disrpt predict runs/seg sharedtask2025 --partition dev
+      disrpt predict runs/seg notes.txt --as eng.erst.gum
+      disrpt predict runs/conn letters -o found --format tsv --resume
     """
-    from disrpt_cli.prediction.files import PredictOptions, predict_files
-    from disrpt_cli.prediction.predictor import Predictor
+    from disrpt_cli import load
 
-    chosen = PredictOptions(
-        output=output,
-        partition=partition,
-        globs=corpus or (),
-        corpus=as_corpus,
-        probabilities=probabilities,
-        overwrite=overwrite,
-        resume=resume,
-    )
-    predictor = Predictor(run, device=device, precision=precision)
+    model = load(run, device=device, precision=precision)
     with progress() as report:
-        predict_files(predictor, inputs, chosen, to_stdout=print_text, report=report)
+        model.predict_files(
+            inputs,
+            output,
+            partition=partition,
+            globs=corpus or (),
+            corpus=as_corpus,
+            format=format,
+            probabilities=probabilities,
+            overwrite=overwrite,
+            resume=resume,
+            to_stdout=print_text,
+            report=report,
+        )

@@ -1,20 +1,21 @@
-"""`predict` on DISRPT files: each comes back as it was, but for its labels."""
+"""`predict` on files. A DISRPT file comes back as it was, but for its labels."""
 
-import json
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from disrpt_cli.errors import DisrptError, FileError, UsageError
 from disrpt_cli.formats.files import replacing
 from disrpt_cli.formats.rels import RelsFile
+from disrpt_cli.formats.text import STDIN
 from disrpt_cli.inputs.datasets import Dataset, file_beside
 from disrpt_cli.outputs import Delivery, Job, Report, Source, plan_jobs, refuse_inputs
 from disrpt_cli.prediction.predictor import Predictor
-from disrpt_cli.prediction.sources import find_sources
+from disrpt_cli.prediction.rendering import SUFFIXES, TextFormat, probability_line
+from disrpt_cli.prediction.sources import PredictOptions, find_sources
+from disrpt_cli.prediction.text_files import predict_texts
 
 if TYPE_CHECKING:
     from disrpt_cli.models.model import Prediction
@@ -22,27 +23,16 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, kw_only=True)
-class PredictOptions:
-    output: str | None = None
-    partition: str = "test"
-    globs: Sequence[str] = ()
-    corpus: str | None = None  # what to treat every input as
-    probabilities: Path | None = None
-    overwrite: bool = False
-    resume: bool = False
-
-
 def predict_files(
     predictor: Predictor,
     inputs: Sequence[str],
     options: PredictOptions,
     *,
-    to_stdout: Callable[[str], None],
+    to_stdout: Callable[[str], object],
     report: Report = lambda *_: None,
 ) -> None:
-    """Predict one file at a time, so that memory does not grow with their number."""
-    sources = find_sources(inputs, predictor.any_spec, partition=options.partition, globs=options.globs)
+    """Hold one DISRPT file or one pool of texts at a time, however many there are."""
+    sources = find_sources(inputs, predictor.any_spec, options)
     jobs = _plan(predictor, sources, options)
     delivery = Delivery(jobs, to_stdout)
     with ExitStack() as stack:
@@ -50,13 +40,23 @@ def predict_files(
         if options.probabilities is not None:
             partial = stack.enter_context(replacing(options.probabilities))
             sink = stack.enter_context(partial.open("a", encoding="utf-8"))
-        for number, job in enumerate(jobs):
+        files, texts = ([job for job in jobs if job.source.raw == raw] for raw in (False, True))
+        for number, job in enumerate(files):
 
             def on_batch(done: float, number: int = number, name: str = job.source.path.name) -> None:
                 report((number + done) / len(jobs), name)
 
             with delivery.attempt():
                 _predict_file(predictor, job, options.corpus, delivery, sink, on_batch)
+        predict_texts(
+            predictor,
+            texts,
+            corpus=options.corpus,
+            format=options.format or _implied_format(texts),
+            delivery=delivery,
+            sink=sink,
+            report=lambda done, name: report((len(files) + done * len(texts)) / len(jobs), name),
+        )
     delivery.finish()
     if jobs and not delivery.written:
         raise DisrptError("every input is masked, so nothing was predicted")
@@ -64,12 +64,21 @@ def predict_files(
         log.info("wrote %d files, such as %s", delivery.written, jobs[0].target)
 
 
+def _implied_format(jobs: Sequence[Job]) -> TextFormat:
+    """That of the output's name, as in `-o units.jsonl`."""
+    suffix = jobs[0].target.suffix.lower() if jobs and jobs[0].target else None
+    return next((format for format, its_suffix in SUFFIXES.items() if its_suffix == suffix), "text")
+
+
 def _plan(predictor: Predictor, sources: Sequence[Source], options: PredictOptions) -> list[Job]:
     output, overwrite, run = options.output, options.overwrite, predictor.roster.folder.parent
-    if output is None and not any(source.named for source in sources) and (run / "run.json").is_file():
+    is_release = not any(source.named or source.raw for source in sources)
+    if output is None and is_release and (run / "run.json").is_file():
         output, overwrite = f"{run}/predictions/", not options.resume
     beside = [file_beside(source.path) for source in sources if predictor.task == "rel"]
     also_read = [*filter(None, beside), *predictor.roster.folder.rglob("*")]
+    if any(source.path is STDIN for source in sources):
+        also_read.append(Path("/dev/stdin"))
     jobs = plan_jobs(
         sources,
         output,
@@ -81,7 +90,7 @@ def _plan(predictor: Predictor, sources: Sequence[Source], options: PredictOptio
     if (probabilities := options.probabilities) is not None:
         if options.resume:
             raise UsageError("--probabilities would lack the files that --resume skips: use one of them")
-        if any(job.target and job.target.resolve() == probabilities.resolve() for job in jobs):
+        if probabilities.resolve() in (job.target and job.target.resolve() for job in jobs):
             raise UsageError(f"{probabilities} cannot hold both the predictions and their probabilities")
         refuse_inputs([probabilities], [*(source.path for source in sources), *also_read])
     return jobs
@@ -125,6 +134,4 @@ def _probability_lines(
     )
     for entry, prediction, lines in zip(dataset.entries, predictions, numbers, strict=True):
         for line, label, row in zip(lines, prediction.labels, prediction.probabilities.tolist(), strict=True):
-            probabilities = {name: round(value, 6) for name, value in zip(names, row, strict=True)}
-            record = {"file": str(file.path), "document": entry.document, "line": line, "label": label}
-            yield json.dumps(record | {"probabilities": probabilities}, ensure_ascii=False) + "\n"
+            yield probability_line(file.path, {"document": entry.document, "line": line}, label, names, row)

@@ -1,7 +1,7 @@
 """A trained run, ready to predict. Its weights are loaded only once there is something valid to predict."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +10,7 @@ from disrpt_cli.formats.corpora import name_parts
 from disrpt_cli.formats.tokens import TokenFile
 from disrpt_cli.inputs.datasets import Dataset, read_dataset
 from disrpt_cli.inputs.items import Item
+from disrpt_cli.inputs.words import Words, cut_words
 from disrpt_cli.models.roster import read_roster
 from disrpt_cli.models.spec import Spec, find_model, read_spec
 from disrpt_cli.settings import Device, Precision
@@ -29,6 +30,9 @@ class Predictor:
         self._announced: set[str] = set()
         self.any_spec = read_spec(self.roster.folder_for(""))
         self.task = self.any_spec.task
+        self.corpora = list(self.roster.members or self.any_spec.corpora)
+        # For text that names none. Empty is an unknown corpus.
+        self.default_corpus = self.corpora[0] if len(self.corpora) == 1 else ""
 
     def spec(self, corpus: str) -> Spec:
         folder = self.roster.folder_for(corpus)
@@ -51,13 +55,26 @@ class Predictor:
         name = name_parts(path)
         if name.kind is None or (name.kind == "rels") != (self.task == "rel"):
             expected = "a .rels file" if self.task == "rel" else "a .conllu, .conll, .tok or .txt file"
-            raise FileError(path, f"this is a {self.task} model, which reads {expected}.")
+            advice = " If it is raw text, add --format text." if not name.kind and self.task != "rel" else ""
+            raise FileError(path, f"this is a {self.task} model, which reads {expected}.{advice}")
         corpus = corpus or name.corpus
         dataset = read_dataset(path, corpus, self.task, self.spec(corpus).settings)
         if isinstance(dataset.file, TokenFile) and dataset.file.task not in (None, self.task):
             cause = f"has {dataset.file.task} labels, but this is a {self.task} model."
             raise FileError(path, f"{cause} Use a {dataset.file.task} model, or remove the labels.")
         return dataset
+
+    def words(self, text: str, corpus: str) -> Words:
+        """Where a script has no spaces, the pieces of the model's own tokenizer stand in for its words."""
+        return cut_words(text, lambda run: self._piece_starts(run, corpus))
+
+    def _piece_starts(self, run: str, corpus: str) -> Iterator[int]:
+        model = self.model(corpus)
+        pieces = model.subwords.tokenizer.encode(run, add_special_tokens=False)
+        unknown = model.spec.special_ids.get("unknown")
+        for number, (start, end) in zip(pieces.ids, pieces.offsets, strict=True):
+            # One unknown piece may stand for a whole clause.
+            yield from range(start, end) if number == unknown else (start,)
 
     def predict(
         self, items: Sequence[Item], corpus: str, on_batch: Callable[[float], None] | None = None
@@ -68,7 +85,9 @@ class Predictor:
         if corpus not in self._announced:
             self._announced.add(corpus)
             if self.roster.members:
-                log.info("%s is served by the model %s", corpus, self.roster.folder_for(corpus).name)
+                log.info(
+                    "%s is served by the model %s", corpus or "the text", self.roster.folder_for(corpus).name
+                )
             self.spec(corpus).say_if_unknown(corpus)
         with explaining_memory("predict with --device cpu, or split the input into smaller files"):
             model = self.model(corpus)

@@ -2,53 +2,101 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from disrpt_cli.errors import DisrptError, FileError
+from disrpt_cli.errors import DisrptError, FileError, UsageError
 from disrpt_cli.formats.corpora import Corpus, corpus_task, data_files, data_folder, find_corpora, name_parts
+from disrpt_cli.formats.text import STDIN, is_text_name, text_files
 from disrpt_cli.formats.tokens import read_tokens
 from disrpt_cli.models.spec import Spec
 from disrpt_cli.outputs import Source
+from disrpt_cli.prediction.rendering import SUFFIXES, TextFormat
 
 log = logging.getLogger(__name__)
 
 
-def find_sources(inputs: Sequence[str], spec: Spec, *, partition: str, globs: Sequence[str]) -> list[Source]:
+@dataclass(frozen=True, kw_only=True)
+class PredictOptions:
+    output: str | None = None
+    partition: str = "test"
+    globs: Sequence[str] = ()
+    corpus: str | None = None  # what to treat every input as
+    format: TextFormat | None = None  # giving one says that the inputs are raw text
+    probabilities: Path | None = None
+    overwrite: bool = False
+    resume: bool = False
+
+
+def find_sources(inputs: Sequence[str], spec: Spec, options: PredictOptions) -> list[Source]:
+    if options.format and (spec.task == "rel" or options.globs):
+        other = "a rel model reads .rels files" if spec.task == "rel" else "--corpus chooses from a release"
+        raise UsageError(f"--format is for raw text, but {other}")
     sources = []
     for name in inputs:
-        path = Path(name)
-        if name == "sample" or path.is_dir():
-            sources += _folder_sources(name, spec, partition, globs)
+        if name == "sample" or (name != "-" and Path(name).is_dir()):
+            sources += _folder_sources(name, spec, options)
         else:
-            sources.append(Source(path, Path(path.name)))
+            sources.append(_named_source(name, spec, options.format))
     return sources
 
 
-def _folder_sources(data: str, spec: Spec, partition: str, globs: Sequence[str]) -> list[Source]:
+def _named_source(name: str, spec: Spec, format: TextFormat | None) -> Source:
+    path = STDIN if name == "-" else Path(name)
+    if format and name_parts(path).kind:
+        raise UsageError(f"--format is for raw text, but {path} is a DISRPT file, which keeps its own format")
+    if not (format or path is STDIN or is_text_name(name)):
+        return Source(path, Path(path.name))
+    if spec.task == "rel":
+        raise FileError(path, "this is a rel model, which reads a .rels file. Raw text needs seg or conn.")
+    stem = "stdin" if path is STDIN else path.stem
+    return Source(path, Path(stem + SUFFIXES[format or "text"]), raw=True)
+
+
+def _folder_sources(data: str, spec: Spec, options: PredictOptions) -> list[Source]:
     folder = data_folder(data)
+    texts = [] if spec.task == "rel" else _text_sources(folder, options)
+    if options.format:
+        if not texts:
+            raise FileError(folder, "holds no .txt file, and --format is for raw text.")
+        return texts
     files = data_files(folder)
-    if globs or any(name_parts(path).partition for path in files):
-        corpora = find_corpora(data, globs)
-        found = [
-            Source(path, Path(corpus.name, path.name), named=False)
-            for corpus in corpora
-            for path in _corpus_files(corpus, spec, partition)
-        ]
-        if not found:
-            other = "dev" if partition == "test" else "test"
-            advice = (
-                f"; add --partition {other}" if any(_corpus_files(c, spec, other) for c in corpora) else ""
-            )
-            raise DisrptError(f"{folder} has no {partition} file for a {spec.task} model{advice}")
+    if options.globs or any(name_parts(path).partition for path in files):
+        found = _release_sources(data, spec, options.partition, options.globs)
         if loose := [path for path in files if not name_parts(path).partition]:
             log.info(
                 "%d files of no partition, such as %s, are predicted only if named", len(loose), loose[0]
             )
+        if texts:
+            log.info("%d text files, such as %s, are predicted only with --format", len(texts), texts[0].path)
         return found
     mine = [path for path in files if (name_parts(path).kind == "rels") == (spec.task == "rel")]
-    if not mine:
+    if not mine and not texts:
         raise FileError(folder, f"holds no file that a {spec.task} model reads.")
-    return [Source(path, path.relative_to(folder), named=False) for path in mine]
+    return [Source(path, path.relative_to(folder), named=False) for path in mine] + texts
+
+
+def _text_sources(folder: Path, options: PredictOptions) -> list[Source]:
+    """An output folder may lie inside the input, and what it holds is no input."""
+    suffix = SUFFIXES[options.format or "text"]
+    names = text_files(folder, leave_out=Path(options.output) if options.output else None)
+    return [
+        Source(folder / name, Path(name.rpartition(".")[0] + suffix), named=False, raw=True) for name in names
+    ]
+
+
+def _release_sources(data: str, spec: Spec, partition: str, globs: Sequence[str]) -> list[Source]:
+    corpora = find_corpora(data, globs)
+    found = [
+        Source(path, Path(corpus.name, path.name), named=False)
+        for corpus in corpora
+        for path in _corpus_files(corpus, spec, partition)
+    ]
+    if not found:
+        other = "dev" if partition == "test" else "test"
+        advice = f"; add --partition {other}" if any(_corpus_files(c, spec, other) for c in corpora) else ""
+        raise DisrptError(f"{data_folder(data)} has no {partition} file for a {spec.task} model{advice}")
+    return found
 
 
 def _corpus_files(corpus: Corpus, spec: Spec, partition: str) -> list[Path]:

@@ -1,0 +1,91 @@
+"""Tagging raw texts. Batches span texts, and no more than a few batches' worth is held at once."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import numpy as np
+
+from disrpt_cli.formats.documents import Document
+from disrpt_cli.inputs.batches import fill
+from disrpt_cli.inputs.datasets import passages
+from disrpt_cli.inputs.words import Words
+from disrpt_cli.models.decoding import Scores
+from disrpt_cli.prediction.predictor import Predictor
+from disrpt_cli.prediction.spans import TaggedText
+
+T = TypeVar("T")
+
+# A pool is sorted into batches as one. It fills a GPU several times, and is all that an interruption loses.
+POOL_CHARACTERS = 250_000
+POOL_WORDS = 100_000
+# A longer paragraph is read in stretches that overlap, so that it too needs the memory of one pool.
+STRETCH_WORDS = 20_000
+OVERLAP_WORDS = 100
+
+
+@dataclass
+class _Draft:
+    """A text's results so far, one part for each stretch."""
+
+    words: Words
+    labels: list[str] = field(default_factory=list)
+    probabilities: list[Scores] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Stretch:
+    draft: _Draft
+    read: range  # the words that the model reads
+    kept: slice  # of those, the ones whose labels count
+
+
+def pools(members: Iterable[T], text_of: Callable[[T], str]) -> Iterator[list[T]]:
+    """Consecutive groups, each to be given to `tag_texts`. Empty texts count for something too."""
+    return fill(members, lambda member: len(text_of(member)) + 20, POOL_CHARACTERS)
+
+
+def tag_texts(
+    predictor: Predictor,
+    texts: Sequence[str],
+    corpus: str,
+    on_batch: Callable[[float], None] = lambda done: None,
+) -> list[TaggedText]:
+    """Each paragraph is read alone, so no unit or connective crosses a break between two."""
+    drafts = [_Draft(predictor.words(text, corpus)) for text in texts]
+    stretches = [stretch for draft in drafts for stretch in _stretches(draft)]
+    groups = list(fill(stretches, lambda stretch: len(stretch.read), POOL_WORDS))
+    for number, group in enumerate(groups):
+
+        def on_group_batch(done: float, number: int = number) -> None:
+            on_batch((number + done) / len(groups))
+
+        _tag(predictor, group, corpus, on_group_batch)
+    return [_finished(draft, predictor, corpus) for draft in drafts]
+
+
+def _stretches(draft: _Draft) -> Iterator[_Stretch]:
+    for start, end in draft.words.paragraphs:
+        for first in range(start, end, STRETCH_WORDS):
+            last = min(first + STRETCH_WORDS, end)
+            read = range(max(start, first - OVERLAP_WORDS), min(end, last + OVERLAP_WORDS))
+            yield _Stretch(draft, read, slice(first - read.start, last - read.start))
+
+
+def _tag(
+    predictor: Predictor, stretches: Sequence[_Stretch], corpus: str, on_batch: Callable[[float], None]
+) -> None:
+    documents = [Document("", each.draft.words.forms(each.read.start, each.read.stop)) for each in stretches]
+    items = passages(documents, corpus, predictor.spec(corpus).settings, treebanked=False)
+    for stretch, prediction in zip(stretches, predictor.predict(items, corpus, on_batch), strict=True):
+        stretch.draft.labels.append("".join(prediction.labels[stretch.kept]))
+        stretch.draft.probabilities.append(prediction.probabilities[stretch.kept])
+
+
+def _finished(draft: _Draft, predictor: Predictor, corpus: str) -> TaggedText:
+    assert predictor.task != "rel"
+    names = predictor.spec(corpus).labels
+    # Two stretches may disagree on a connective that lies across their seam.
+    labels = "".join(draft.labels).replace("OI", "OB")
+    probabilities = np.concatenate(draft.probabilities or [np.zeros((0, len(names)), np.float32)])
+    return TaggedText(predictor.task, draft.words, labels, probabilities, names)
