@@ -66,7 +66,7 @@ def test_a_sequential_plan_logs_every_corpus_after_each_stage(disrpt, encoder, t
     unseen = [{s["corpus"][:3] for s in line["scores_after_stage"] if s["zero_shot"]} for line in log]
     assert unseen == [{"eng", "zho"}, {"zho"}, {"zho"}, {"zho"}]
     assert all(len(line["scores_after_stage"]) == 7 for line in log)
-    assert record(tmp_path)["scores"] == log[-1]["scores_after_stage"]
+    assert record(tmp_path)["scores"] == sorted(log[-1]["scores_after_stage"], key=lambda s: s["corpus"])
     last = tmp_path / "stages" / "reinject" / "model" / "trained.safetensors"
     assert (tmp_path / "model" / "trained.safetensors").read_bytes() == last.read_bytes()
     assert record(tmp_path / "stages" / "chinese")["settings"]["start_from"].endswith("germanic")
@@ -103,7 +103,8 @@ def test_a_users_plan_keeps_the_best_model_for_each_corpus(disrpt, encoder, tmp_
     (tmp_path / "plan.toml").write_text(
         'serve = "best"\n'
         '[[stage]]\nname = "learns"\ncorpora = ["eng.*"]\nset = { epochs = 4, min_steps = 50 }\n'
-        '[[stage]]\nname = "idles"\ncorpora = ["eng.*", "fra.*"]\nset = { learning_rate = 0, head_learning_rate = 0 }\n'
+        '[[stage]]\nname = "idles"\ncorpora = ["eng.*", "fra.*"]\n'
+        "set = { learning_rate = 0, head_learning_rate = 0 }\n"
     )
     disrpt(*quick("seg", encoder, tmp_path / "run"), "--plan", tmp_path / "plan.toml")
     stages = record(tmp_path / "run")["summary"]["stages"]

@@ -45,7 +45,10 @@ def make_encoder(folder, model_type="xlm-roberta", **changes):
     values = sizes | {"max_position_embeddings": 130} | OWN_CONFIG.get(model_type, {}) | changes
     config = AutoConfig.for_model(model_type, vocab_size=len(tokenizer()), pad_token_id=1, **values)
     torch.manual_seed(0)
-    AutoModel.from_config(config).save_pretrained(folder)
+    model = AutoModel.from_config(config)
+    # As in a pretrained model, a word outweighs its position; otherwise nothing is learned in seconds.
+    model.get_input_embeddings().weight.data *= 10
+    model.save_pretrained(folder)
     tokenizer().save_pretrained(folder)
     return folder
 

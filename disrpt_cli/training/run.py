@@ -43,16 +43,17 @@ def train_one(request: Request, ranks: Ranks, stop: StopRequest, report: Report)
         check_trainable(record.task, data, request.data)
         ranks.each(stop.check)
 
-        work: StagedRun | Session
         if has_stages(record.settings):
             train_stage = partial(train_one, ranks=ranks, stop=stop, report=report)
-            work = StagedRun(request, record, data, ranks=ranks, train_one=train_stage)
+            work = StagedRun(request, record, data, ranks=ranks, train_one=train_stage).run
         else:
             from disrpt_cli.training.session import Session
 
-            work = Session(record, data, request.device, folder=folder, ranks=ranks, stop=stop, report=report)
+            work = Session(
+                record, data, request.device, folder=folder, ranks=ranks, stop=stop, report=report
+            ).run
         with running(folder, record, ranks):
-            work.run()
+            work()
         return record
 
 

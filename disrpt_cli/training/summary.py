@@ -34,7 +34,7 @@ def dev_table(task: Task, scores: Sequence[DevScore]) -> Table:
 
 
 def run_table(record: RunRecord) -> Table:
-    """The dev table of a finished run. If a plan gave it several models, the table says whose score is whose."""
+    """The dev table of a finished run. If a plan gave it several models, it names each corpus's."""
     table = dev_table(record.task, record.scores)
     if record.summary.get("closed_track", True):
         return table
