@@ -137,7 +137,10 @@ class Settings:
             return
         unused = [key for key in ENCODER_KEYS if getattr(self, key) != getattr(Settings, key)]
         if unused := unused + ["the feature syntax"] * ("syntax" in self.features):
-            raise DisrptError(f"a decoder has no use for {', '.join(unused)}")
+            raise DisrptError(
+                f"the recipe is for a decoder, but {', '.join(unused)} can only be an encoder's. "
+                "Nor can a decoder start --from an encoder's run"
+            )
         if self.lora_rank is None and (self.quantization or self.dropout):
             raise DisrptError("with no lora_rank, a decoder needs quantization=none and dropout=0")
 

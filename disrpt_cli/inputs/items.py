@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from disrpt_cli.formats.rels import Span
 from disrpt_cli.formats.tokens import Syntax
 
 
@@ -34,6 +35,8 @@ class Pair:
     second: Unit
     direction: str = "_"
     facts: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    document: Sequence[str] = field(default=(), repr=False)  # all its words, where they are at hand
+    spans: tuple[Span, Span] = ((), ())  # the units' words in it
 
 
 Item = Passage | Pair

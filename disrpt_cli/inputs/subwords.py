@@ -1,7 +1,7 @@
 """Words to subword ids, one word at a time, so that no subword straddles two words."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import chain
 
 from tokenizers import Tokenizer
@@ -30,6 +30,10 @@ class Subwords:
         self._reserved = {number for number, token in added.items() if token.special} - {special.unknown}
         self._bare_start = tokenizer.token_to_id(WORD_START)
         self._known: dict[str, tuple[int, ...]] = {}
+
+    @property
+    def special_ids(self) -> dict[str, int]:
+        return asdict(self.special)
 
     def of_words(self, words: Iterable[str]) -> list[tuple[int, ...]]:
         known = self._known

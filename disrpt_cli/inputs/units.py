@@ -31,6 +31,33 @@ def read_pairs(file: RelsFile, corpus: str, documents: Mapping[str, Document]) -
     return [pairs[row.line] for row in file.rows]
 
 
+def surroundings(pair: Pair, reach: int) -> tuple[Sequence[str], Sequence[str], Sequence[str]]:
+    """The words before, between and after the units, up to `reach` from each.
+
+    They are the document's or, without it, those of the units' own sentences.
+    """
+    if not all(pair.spans):
+        return (), (), ()
+    extents = [(span[0][0], span[-1][1]) for span in pair.spans]
+    (start, first_end), (second_start, end) = sorted(extents)
+    known = {
+        place: word
+        for unit, (low, high) in zip((pair.first, pair.second), extents, strict=True)
+        for place, word in (*enumerate(unit.before, low - len(unit.before)), *enumerate(unit.after, high))
+    }
+
+    def words(low: int, high: int) -> list[str]:
+        if pair.document:
+            return list(pair.document[max(low, 0) : high])
+        return [known[place] for place in range(low, high) if place in known]
+
+    between = words(first_end, min(first_end + reach, second_start))
+    rest = words(max(first_end + reach, second_start - reach), second_start)
+    gap = [GAP] * (first_end + len(between) + len(rest) < second_start)
+    end = max(end, first_end)
+    return words(start - reach, start), [*between, *gap, *rest], words(end, end + reach)
+
+
 def _check_fit(file: RelsFile, rows: Sequence[Row], document: Document) -> None:
     advice = "the two files must come from one release"
     for row in rows:
@@ -65,7 +92,8 @@ def _pair(row: Row, corpus: str, document: Document | None, graph: PairGraph, sy
             facts["structure"]["speaker"] = "same" if speakers[0] == speakers[1] else "other"
         if syntax is not None:
             facts["syntax"] = pair_facts(syntax, row.spans)
-    return Pair(corpus, _unit(row, 0, document), _unit(row, 1, document), row.direction, facts)
+    units = _unit(row, 0, document), _unit(row, 1, document)
+    return Pair(corpus, *units, row.direction, facts, document.forms if document else (), row.spans)
 
 
 def _speaker(document: Document, span: Span) -> str:

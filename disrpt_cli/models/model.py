@@ -11,7 +11,7 @@ from disrpt_cli.errors import DisrptError
 from disrpt_cli.inputs.batches import fill
 from disrpt_cli.inputs.examples import Example, Reader
 from disrpt_cli.inputs.items import Item
-from disrpt_cli.inputs.subwords import Subwords
+from disrpt_cli.inputs.readers import Vocabulary
 from disrpt_cli.models import decoding
 from disrpt_cli.models.batch import collate
 from disrpt_cli.models.decoding import Scores
@@ -35,7 +35,7 @@ class Prediction:
 @dataclass
 class Model:
     spec: Spec
-    subwords: Subwords
+    subwords: Vocabulary
     reader: Reader
     network: Network
 
@@ -64,9 +64,10 @@ class Model:
         # Batches depend on what the examples hold and not on their order, and so does rounding.
         order = sorted(range(len(examples)), key=lambda index: _content(examples[index]))
         device, outputs, done = self.device, [], 0
+        costs = [len(example.ids) - self.network.shared_subwords for example in examples]
         self.network.eval()
         with torch.no_grad():
-            for group in fill(order, lambda index: len(examples[index].ids), BATCH_SUBWORDS[device.type]):
+            for group in fill(order, costs.__getitem__, BATCH_SUBWORDS[device.type]):
                 outputs.append(self.network(collate([examples[index] for index in group], device)))
                 done += len(group)
                 if on_batch is not None:
@@ -84,7 +85,9 @@ class Model:
     def _decode(self, item: Item, scores: Scores) -> Prediction:
         spec = self.spec
         if spec.task == "rel":
-            allowed = spec.corpora.get(item.corpus, spec.labels) if spec.settings.own_labels else spec.labels
+            # A decoder has a letter for each of the 17 labels, even one that no corpus of its run had.
+            seen = set().union(*spec.corpora.values())
+            allowed = spec.corpora.get(item.corpus, seen) if spec.settings.own_labels else seen
             labels = decoding.decode_relation(scores, spec.labels, allowed)
         else:
             labels = (decoding.decode_segments if spec.task == "seg" else decoding.decode_connectives)(scores)

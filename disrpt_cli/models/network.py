@@ -15,6 +15,8 @@ class Network(nn.Module):
 
     # Whether a batch costs only its real subwords. If not, batches are made of inputs of like length.
     packs: bool
+    # How many subwords open every input alike, and are computed only once for a batch.
+    shared_subwords = 0
 
     def __init__(self, settings: Settings) -> None:
         super().__init__()

@@ -4,19 +4,23 @@ import json
 import logging
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from disrpt_cli import __version__
 from disrpt_cli.errors import DisrptError, FileError, near_matches
 from disrpt_cli.formats.corpora import Task, framework, language
 from disrpt_cli.formats.files import read_text
+from disrpt_cli.models.base import Base
 from disrpt_cli.models.hub import fetch
 from disrpt_cli.settings import Settings
+
+if TYPE_CHECKING:
+    from disrpt_cli.inputs.readers import Vocabulary
 
 log = logging.getLogger(__name__)
 
 FORMAT = 1
-SPEC_FILE = "disrpt.json"
+SPEC_FILE, TOKENIZER_FILE = "disrpt.json", "tokenizer.json"
 
 
 @dataclass(frozen=True)
@@ -28,9 +32,11 @@ class Spec:
     hints: list[str]
     backbone: dict[str, Any]  # its transformers configuration
     special_ids: dict[str, int]
+    base: Base | None = None  # what a decoder's trained weights lie over
 
     def to_json(self) -> str:
-        return versioned_json(asdict(self) | {"settings": self.settings.as_dict()})
+        values = {key: value for key, value in asdict(self).items() if value is not None}
+        return versioned_json(values | {"settings": self.settings.as_dict()})
 
     def say_if_unknown(self, corpus: str) -> None:
         """Tell the user what the model has not seen of a corpus. It predicts all the same."""
@@ -82,6 +88,26 @@ def read_spec(folder: Path) -> Spec:
     if "members" in values:
         raise DisrptError(f"{folder} holds several models: name one of its subfolders")
     try:
-        return Spec(**values | {"settings": Settings().updated(values["settings"], str(path))})
+        settings = Settings().updated(values["settings"], str(path))
+        return Spec(
+            **values | {"settings": settings, "base": Base(**values["base"]) if settings.prompt else None}
+        )
     except (KeyError, TypeError) as error:
         raise FileError(path, f"is damaged: {error}") from error
+
+
+def load_subwords(folder: Path, spec: Spec) -> "Vocabulary":
+    from tokenizers import Tokenizer
+
+    from disrpt_cli.inputs.running_text import RunningText
+    from disrpt_cli.inputs.subwords import SpecialIds, Subwords
+
+    path = folder / TOKENIZER_FILE
+    text = read_text(path)
+    try:
+        tokenizer = Tokenizer.from_str(text)
+    except Exception as error:  # The library raises nothing more specific.
+        raise FileError(path, f"is damaged: {error}") from error
+    if spec.settings.prompt is not None:
+        return RunningText(tokenizer, **spec.special_ids)
+    return Subwords(tokenizer, SpecialIds(**spec.special_ids))

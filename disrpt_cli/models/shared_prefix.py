@@ -1,0 +1,104 @@
+"""A decoder's batch as one sequence: the prefix that its prompts share, then the rest of each in turn.
+
+Every step of a layer but attention treats each subword alone. So with each subword's own position, and an
+attention that shows it just the prefix and its own row, values and gradients are those of separate prompts.
+There is no cache of keys, which activation checkpointing would drop.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from disrpt_cli.inputs.examples import ints
+from disrpt_cli.models.batch import to_device
+from disrpt_cli.models.packed import ROW_MULTIPLE
+
+ATTENTION = "disrpt_shared_prefix"
+# Others may have convolutions, recurrence, position biases or capped scores, and so are padded.
+_PLAIN_TYPES = ("llama", "mistral", "qwen2", "qwen3")
+
+
+def can_share(config: Mapping[str, Any], max_subwords: int) -> bool:
+    window = config.get("sliding_window") or max_subwords
+    return config["model_type"] in _PLAIN_TYPES and config.get("is_causal", True) and window >= max_subwords
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Indices between a batch, its packed sequence, and the grid [rows, width] that attention runs on."""
+
+    prefix: int
+    kept: Tensor  # [packed]: each one's place in the batch
+    last: Tensor  # [rows]: the packed place of each row's last subword
+    grid: Tensor  # [rows, prefix + width]: packed places; a short row repeats its last
+    ungrid: Tensor  # [packed - prefix]: each one's place in the flat [rows, width]
+    visible: Tensor  # [prefix + width, prefix + width]: the causal mask
+
+
+def lay_out(lengths: Sequence[int], prefix: int, device: torch.device) -> Layout:
+    own = ints(lengths) - prefix
+    width, ends = int(own.max()), prefix + own.cumsum()
+    rows, columns = np.nonzero(np.arange(width) < own[:, None])
+    shared, filler = np.arange(prefix), (0, -int(ends[-1]) % ROW_MULTIPLE)
+    places = np.minimum((ends - own)[:, None] + np.arange(width), ends[:, None] - 1)
+    arrays = {
+        "kept": np.pad(np.concatenate([shared, np.arange(len(rows)) + (rows + 1) * prefix]), filler),
+        "last": ends - 1,
+        "grid": np.hstack([np.tile(shared, (len(own), 1)), places]),
+        "ungrid": np.pad(rows * width + columns, filler),
+    }
+    visible = torch.ones(prefix + width, prefix + width, dtype=torch.bool, device=device).tril()
+    return Layout(prefix, visible=visible, **{name: to_device(a, device) for name, a in arrays.items()})
+
+
+def attend(
+    _module: nn.Module,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    _mask: None,
+    *,
+    layout: Layout,
+    scaling: float,
+    dropout: float = 0.0,
+    **_: Any,
+) -> tuple[Tensor, None]:
+    """transformers' attention interface: [1, heads, packed, head width] to [1, packed, heads, head width]."""
+    prefix, grid = layout.prefix, layout.grid
+    attention = partial(_attention, scaling=scaling, dropout=dropout)
+    shared = attention(
+        *(each[:, :, :prefix] for each in (query, key, value)), layout.visible[:prefix, :prefix]
+    )
+    own = attention(
+        _on_grid(query, grid[:, prefix:]), _on_grid(key, grid), _on_grid(value, grid), layout.visible[prefix:]
+    )
+    return torch.cat([shared, own.index_select(0, layout.ungrid)])[None], None
+
+
+def _on_grid(values: Tensor, places: Tensor) -> Tensor:
+    """[1, heads, packed, head width] to [rows, heads, columns, head width]."""
+    chosen = values[0].transpose(0, 1).index_select(0, places.flatten())
+    return chosen.unflatten(0, places.shape).transpose(1, 2)
+
+
+def _attention(
+    query: Tensor, key: Tensor, value: Tensor, visible: Tensor, scaling: float, dropout: float
+) -> Tensor:
+    """[rows, heads, columns, head width] to [rows * columns, heads, head width]."""
+    groups = query.shape[1] // key.shape[1]
+    key, value = key.repeat_interleave(groups, 1), value.repeat_interleave(groups, 1)
+    if value.is_cpu and value.dtype == torch.bfloat16:
+        # The fused kernel takes three times as long here as these plain products.
+        scores = (query * scaling) @ key.mT
+        attended = F.dropout((scores + visible.to(scores.dtype).log()).softmax(3), dropout) @ value
+    else:
+        attended = F.scaled_dot_product_attention(
+            query, key, value, visible.contiguous(), dropout, scale=scaling
+        )
+    return attended.transpose(1, 2).flatten(0, 1)

@@ -1,0 +1,85 @@
+"""All that a run's model is but its weights: its spec, its tokenizer and its reader. This needs no torch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from disrpt_cli.errors import DisrptError
+from disrpt_cli.formats.corpora import Task
+from disrpt_cli.formats.labels import UNIFIED_LABELS
+from disrpt_cli.inputs.datasets import Dataset
+from disrpt_cli.inputs.examples import Hints, Reader
+from disrpt_cli.inputs.readers import Vocabulary, make_reader
+from disrpt_cli.models import backbone
+from disrpt_cli.models.base import identify
+from disrpt_cli.models.decoding import WORD_LABELS
+from disrpt_cli.models.hub import fetch
+from disrpt_cli.models.spec import Spec, find_model, load_subwords, read_spec
+from disrpt_cli.settings import Settings
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    spec: Spec
+    subwords: Vocabulary
+    reader: Reader
+    encoded: list[list[Any]]  # each training dataset's items: it is encoding them that finds the hints
+    folder: Path  # where the weights are: the backbone's, or else the parent's
+    parent: Spec | None
+
+
+def draw_blueprint(task: Task, settings: Settings, datasets: Sequence[Dataset]) -> Blueprint:
+    """`datasets` are those to train on."""
+    if settings.prompt is not None and task != "rel":
+        raise DisrptError(f"a decoder labels relations only: leave prompt unset for {task}")
+    if settings.start_from is None:
+        folder, parent = fetch(settings.model), None
+        config = backbone.read_config(folder, settings)
+        subwords = backbone.read_subwords(folder, config, settings)
+        base = identify(settings.model, folder) if settings.prompt else None
+    else:
+        folder = find_model(settings.start_from)
+        parent = read_spec(folder)
+        _check_parent(parent.settings, settings)
+        config, subwords, base = parent.backbone, load_subwords(folder, parent), parent.base
+    labels, corpora = _labels(task, datasets, parent if parent and parent.task == task else None)
+    if settings.prompt is not None and {*labels} <= {*UNIFIED_LABELS}:
+        labels = list(UNIFIED_LABELS)  # Each keeps the paper's letter, whichever of them the data has.
+    hints = Hints(parent.hints if parent else ())
+    reader = make_reader(task, settings, config, subwords, hints, labels)
+    hints.growing = True
+    encoded = [reader.encode(dataset.items) for dataset in datasets]
+    hints.growing = False
+    spec = Spec(task, settings, labels, corpora, list(hints.ids), config, subwords.special_ids, base)
+    return Blueprint(spec, subwords, reader, encoded, folder, parent)
+
+
+def _check_parent(parent: Settings, settings: Settings) -> None:
+    run = settings.start_from
+    if (parent.prompt is None) != (settings.prompt is None):
+        kinds = ("a decoder", "an encoder") if parent.prompt else ("an encoder", "a decoder")
+        raise DisrptError(f"--from {run} is {kinds[0]}, but the recipe is for {kinds[1]}")
+    # A saved decoder holds only the weights that it trains, so its child must train the same ones.
+    for key in ("freeze_layers", "train_embeddings") if parent.prompt else ():
+        if getattr(parent, key) != getattr(settings, key):
+            raise DisrptError(
+                f"a decoder's {key} cannot change with --from: {run} has {getattr(parent, key)}"
+            )
+
+
+def _labels(
+    task: Task, datasets: Sequence[Dataset], parent: Spec | None
+) -> tuple[list[str], dict[str, list[str]]]:
+    """The model's labels, and those of each corpus."""
+    corpora = {d.corpus: sorted({label for entry in d.entries for label in entry.gold}) for d in datasets}
+    found = set().union(*corpora.values())
+    # A parent's labels stay on offer, unless the new data follows another scheme.
+    if parent and (
+        task != "rel" or found <= set(parent.labels) or {*found, *parent.labels} <= {*UNIFIED_LABELS}
+    ):
+        found |= set(parent.labels)
+        corpora = parent.corpora | {
+            name: sorted({*labels, *parent.corpora.get(name, ())}) for name, labels in corpora.items()
+        }
+    return WORD_LABELS.get(task, sorted(found)), corpora
