@@ -12,7 +12,7 @@ from disrpt_cli.errors import DisrptError, UsageError
 from disrpt_cli.formats.documents import Document
 from disrpt_cli.formats.tokens import read_tokens
 from disrpt_cli.inputs import sat
-from disrpt_cli.inputs.sentences import load_splitter, required_models
+from disrpt_cli.inputs.sentences import download_splitter, load_splitter
 
 
 def split(name, text, multiword=()):
@@ -127,22 +127,18 @@ def test_a_cached_hub_model_takes_the_cached_xlm_roberta_tokenizer(tiny_sat, tmp
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     name = "segment-any-text/sat-3l-sm"
-    for hub_id, left_out in zip(required_models(name), ["tokenizer*", ""], strict=True):
+    for hub_id, left_out in zip([name, sat.TOKENIZER], ["tokenizer*", "*.safetensors"], strict=True):
         repository = tmp_path / f"models--{hub_id.replace('/', '--')}"
         shutil.copytree(tiny_sat, repository / "snapshots/abc", ignore=shutil.ignore_patterns(left_out))
         (repository / "refs").mkdir()
         (repository / "refs/main").write_text("abc")
+    download_splitter(f"{name}:0.1")
+    download_splitter("fixed:9")
+    with pytest.raises(DisrptError, match="could not be downloaded"):
+        download_splitter("segment-any-text/sat-1l")
     loaded = sat.load_sat(name)
     assert loaded.threshold == 0.25
     assert loaded.end_probabilities(["a", "."]) == pytest.approx([0, 0.2], abs=0.001)
-
-
-def test_required_models(tiny_sat, tmp_path):
-    assert (
-        required_models("punctuation") == required_models("fixed:9") == required_models(str(tiny_sat)) == []
-    )
-    assert required_models("a/b:0.1") == ["a/b", "FacebookAI/xlm-roberta-base"]
-    assert required_models(str(tmp_path)) == ["FacebookAI/xlm-roberta-base"]
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from disrpt_cli.commands.console import show_messages
 from disrpt_cli.commands.eval import eval_command
 from disrpt_cli.commands.leaderboard import leaderboard_command
 from disrpt_cli.commands.predict import predict_command
+from disrpt_cli.commands.preprocess import preprocess_command
 from disrpt_cli.commands.split import split_command
 from disrpt_cli.commands.train import train_command
 from disrpt_cli.errors import DisrptError, Stopped
@@ -29,6 +30,7 @@ app.command("train")(train_command)
 app.command("predict")(predict_command)
 app.command("eval")(eval_command)
 app.command("split")(split_command)
+app.command("preprocess")(preprocess_command)
 app.command("leaderboard")(leaderboard_command)
 
 

@@ -46,6 +46,10 @@ HoldOut = Annotated[
         "--hold-out", metavar="GLOB", help="Score these corpora, but never train on them. Repeatable."
     ),
 ]
+StartFrom = Annotated[
+    str | None, typer.Option("--from", metavar="RUN", help="Adapt this trained model, head and all.")
+]
+Seed = Annotated[int | None, typer.Option("--seed", metavar="N", help="Default: 1.")]
 Track = Annotated[
     Literal["treebanked", "plain", "both"] | None,
     typer.Option("--track", help="For seg and conn. Default: both, or treebanked for the papers' recipes."),

@@ -36,11 +36,9 @@ def train_command(
     corpus: options.Corpora = None,
     hold_out: options.HoldOut = None,
     track: options.Track = None,
-    start_from: Annotated[
-        str | None, typer.Option("--from", metavar="RUN", help="Adapt this trained model, head and all.")
-    ] = None,
+    start_from: options.StartFrom = None,
     assignments: options.Assignments = None,
-    seed: Annotated[int | None, typer.Option("--seed", metavar="N", help="Default: 1.")] = None,
+    seed: options.Seed = None,
     device: options.Device = "auto",
     time_limit: Annotated[
         str | None,

@@ -12,7 +12,7 @@ from disrpt_cli.formats.rels import RelsFile, read_rels
 from disrpt_cli.formats.tokens import Document, TokenFile, read_tokens
 from disrpt_cli.inputs.items import Item, Passage
 from disrpt_cli.inputs.units import read_pairs
-from disrpt_cli.settings import Settings, Track
+from disrpt_cli.settings import Device, Settings, Track
 
 log = logging.getLogger(__name__)
 
@@ -59,26 +59,32 @@ class Dataset:
 
 
 def read_dataset(
-    path: Path, corpus: str, task: Task, settings: Settings, label_map: LabelMap | None = None
+    path: Path,
+    corpus: str,
+    task: Task,
+    settings: Settings,
+    label_map: LabelMap | None = None,
+    device: Device = "cpu",
 ) -> Dataset:
     if task == "rel":
         return _pair_dataset(read_rels(path), corpus, label_map)
-    return word_dataset(read_tokens(path, task), corpus, task, settings)
+    return word_dataset(read_tokens(path, task), corpus, task, settings, device=device)
 
 
 def word_dataset(
-    file: TokenFile, corpus: str, task: Task, settings: Settings, *, plain: bool = False
+    file: TokenFile, corpus: str, task: Task, settings: Settings, *, device: Device, plain: bool = False
 ) -> Dataset:
     """With `plain`, a treebanked file is read as its `.tok` would be."""
     treebanked = file.treebanked and not plain
-    items = passages(file.documents, corpus, settings, treebanked=treebanked)
+    items = passages(file.documents, corpus, settings, treebanked=treebanked, device=device)
     entries = [Entry(item, d.labels, d.id, d.masked) for item, d in zip(items, file.documents, strict=True)]
     return Dataset(task, corpus, "treebanked" if treebanked else "plain", file, entries)
 
 
 def passages(
-    documents: Sequence[Document], corpus: str, settings: Settings, *, treebanked: bool
+    documents: Sequence[Document], corpus: str, settings: Settings, *, treebanked: bool, device: Device
 ) -> list[Passage]:
+    """`device` is where a sentence splitter runs, if the settings call for one."""
     if treebanked and settings.track != "plain":
         with_syntax = "syntax" in settings.features
         return [
@@ -90,7 +96,8 @@ def passages(
 
     from disrpt_cli.inputs.sentences import load_splitter
 
-    starts = load_splitter("fixed" if matches(corpus, settings.fixed_cut) else settings.splitter)(documents)
+    splitter = "fixed" if matches(corpus, settings.fixed_cut) else settings.splitter
+    starts = load_splitter(splitter, device)(documents)
     return [Passage(corpus, document.forms, found) for document, found in zip(documents, starts, strict=True)]
 
 

@@ -14,7 +14,7 @@ from typing import Any
 from disrpt_cli.errors import DisrptError
 from disrpt_cli.formats.files import read_text
 from disrpt_cli.inputs.scripts import is_unspaced
-from disrpt_cli.models.hub import fetch
+from disrpt_cli.models.hub import WITHOUT_WEIGHTS, fetch
 from disrpt_cli.settings import Device
 
 log = logging.getLogger(__name__)
@@ -69,20 +69,18 @@ def with_spaces(words: Sequence[str]) -> list[str]:
     return [*spaced, *words[-1:]]
 
 
-def hub_ids(name: str) -> list[str]:
-    """What `load_sat` fetches."""
-    if Path(name).is_dir():
-        return [] if _has_tokenizer(Path(name)) else [TOKENIZER]
-    return [name, TOKENIZER]
+def fetch_sat(name: str) -> tuple[Path, Path]:
+    """The folders of the model and of its tokenizer. The released models have none, and use XLM-RoBERTa's."""
+    folder = fetch(name, needs=("configuration", "weights"))
+    _check_config(folder / "config.json")
+    return folder, folder if _has_tokenizer(folder) else fetch(TOKENIZER, needs=WITHOUT_WEIGHTS)
 
 
 def load_sat(name: str, threshold: float | None = None, device: Device = "cpu") -> Sat:
     """Load a model from a folder or the hub, with its own tokenizer or else XLM-RoBERTa's."""
     if find_spec("wtpsplit") is None:
-        raise DisrptError("it needs wtpsplit, which `pip install 'disrpt[sat]'` adds")
-    folder = fetch(name)
-    _check_config(folder / "config.json")
-    model = _read(folder, folder if _has_tokenizer(folder) else fetch(TOKENIZER))
+        raise DisrptError("it needs wtpsplit, which `pip install wtpsplit` adds")
+    model = _read(*fetch_sat(name))
     subwords, rows = len(model.tokenizer), model.config.vocab_size
     if not rows // 2 < subwords <= rows:
         raise DisrptError(f"its tokenizer has {subwords:,} subwords, but the model has {rows:,}")

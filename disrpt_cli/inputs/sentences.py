@@ -28,12 +28,13 @@ def load_splitter(name: str, device: Device = "cpu") -> Splitter:
     return lambda documents: [_starts(d, propose(d.forms)) if d.forms else [] for d in documents]
 
 
-def required_models(name: str) -> list[str]:
-    """The hub ids to fetch so that this splitter works offline."""
-    from disrpt_cli.inputs.sat import hub_ids
+def download_splitter(name: str) -> None:
+    """Fetch what this splitter needs to work offline."""
+    from disrpt_cli.inputs.sat import fetch_sat
 
     model, _ = _parse(name)
-    return [] if model in WITHOUT_MODEL else hub_ids(model)
+    if model not in WITHOUT_MODEL:
+        fetch_sat(model)
 
 
 @cache

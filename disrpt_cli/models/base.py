@@ -39,7 +39,7 @@ def identify(name: str, folder: Path) -> Base:
 def check_installed(settings: Settings) -> None:
     needed = {"peft": settings.lora_rank, "bitsandbytes": settings.quantization}
     if missing := [name for name, is_used in needed.items() if is_used and find_spec(name) is None]:
-        raise DisrptError(f"this model needs {' and '.join(missing)}: pip install 'disrpt[llm]'")
+        raise DisrptError(f"this model needs {' and '.join(missing)}: pip install {' '.join(missing)}")
 
 
 def _fingerprint(folder: Path) -> str:

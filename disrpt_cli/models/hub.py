@@ -1,6 +1,7 @@
 """Finding a model's files: in a folder, in the hub's cache, or on the hub."""
 
 import logging
+from collections.abc import Collection, Iterable, Sequence
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -9,56 +10,106 @@ from disrpt_cli.errors import DisrptError
 log = logging.getLogger(__name__)
 
 TIMEOUT_SECONDS = 8
+WHOLE = ("configuration", "tokenizer", "weights")
+WITHOUT_WEIGHTS = WHOLE[:2]
 _SMALL_FILES = ("*.json", "*.model", "*.txt", "*.jinja")
 _WEIGHTS = ("*.safetensors", "pytorch_model*.bin")
+_TOKENIZERS = ("tokenizer.json", "*.model", "vocab.*")
+# A run that was uploaded whole holds more than its model.
+_RUN_FILES, _BESIDE_THE_MODEL = ["*.json", "*.safetensors"], ["checkpoint/*", "stages/*", "predictions/*"]
 
 
-def fetch(name: str, *, revision: str | None = None, subfolders: bool = False) -> Path:
-    """The folder that holds the model `name`. A cached model is used without asking the network."""
+def fetch(
+    name: str, *, revision: str | None = None, subfolders: bool = False, needs: Collection[str] = WHOLE
+) -> Path:
+    """The folder that holds the model `name`. One that is cached whole is used without asking the network.
+
+    `subfolders` is for a run or a model of ours. `needs` says which parts the folder must have.
+    """
     if Path(name).is_dir():
         return Path(name)
     if Path(name).is_absolute() or name.startswith(".") or name.count("/") > 1:
         raise DisrptError(f"{name}: no such folder")
+    folder = _cached(name, revision, subfolders)
+    lacking = [part for part in _lacking(folder, subfolders) if part in needs] if folder else []
+    if folder and not lacking:
+        return folder
+    state = (
+        f"is cached without its {' or '.join(lacking)}" if folder else "is not a folder or whole in the cache"
+    )
+    return _download(name, revision, subfolders, state, "weights" in needs)
+
+
+def _cached(name: str, revision: str | None, is_run: bool) -> Path | None:
+    from huggingface_hub import errors, snapshot_download
+
     try:
-        return _cached(name, revision) or _download(name, revision, subfolders)
-    except ValueError as error:
+        # The cache lists a repository's files, and of a run every one is needed. A backbone may do with few.
+        found = snapshot_download(
+            name,
+            revision=revision,
+            local_files_only=True,
+            allow_patterns=_RUN_FILES if is_run else [],
+            ignore_patterns=_BESIDE_THE_MODEL,
+        )
+    except errors.HFValidationError as error:
         raise DisrptError(f"{name!r} is neither a folder nor a hub id") from error
+    except errors.LocalEntryNotFoundError:
+        return None
+    return Path(found)
 
 
-def _cached(name: str, revision: str | None) -> Path | None:
-    from huggingface_hub import try_to_load_from_cache
-
-    configs = [
-        try_to_load_from_cache(name, file, revision=revision) for file in ("config.json", "disrpt.json")
-    ]
-    folder = next((Path(config).parent for config in configs if isinstance(config, str)), None)
-    # Weights are downloaded last, so with them the folder is whole.
-    return folder if folder and _has_weights(folder) else None
-
-
-def _has_weights(folder: Path) -> bool:
-    found = [path.name for pattern in _WEIGHTS for path in folder.rglob(pattern)]
-    totals = [int(name.partition("-of-")[2].partition(".")[0]) for name in found if "-of-" in name]
-    return len(found) >= max(totals, default=1)
+def _lacking(folder: Path, is_run: bool) -> list[str]:
+    # A cache holds links, whose files a cluster's clean-up may have deleted.
+    files = [path.name for path in folder.glob("**/*" if is_run else "*") if path.is_file()]
+    config = "disrpt.json" if is_run else "config.json"
+    found = {
+        "configuration": config in files,
+        "tokenizer": _matching(files, _TOKENIZERS),
+        "weights": any(_has_every_shard(_matching(files, [pattern])) for pattern in _WEIGHTS),
+    }
+    return [part for part, is_there in found.items() if not is_there]
 
 
-def _download(name: str, revision: str | None, subfolders: bool) -> Path:
+def _has_every_shard(weights: Sequence[str]) -> bool:
+    totals = [int(name.partition("-of-")[2].partition(".")[0]) for name in weights if "-of-" in name]
+    return len(weights) >= max(totals, default=1)
+
+
+def _matching(files: Iterable[str], patterns: Sequence[str]) -> list[str]:
+    return [file for file in files if any(fnmatch(file, pattern) for pattern in patterns)]
+
+
+def _download(name: str, revision: str | None, is_run: bool, state: str, weights: bool) -> Path:
     import huggingface_hub as hub
 
     try:
+        # A download waits long for a hub that does not answer, so ask it something with a timeout first.
         info = hub.model_info(name, revision=revision, timeout=TIMEOUT_SECONDS)
-        files = [file.rfilename for file in info.siblings or () if subfolders or "/" not in file.rfilename]
-        formats = ([file for file in files if fnmatch(file, pattern)] for pattern in _WEIGHTS)
-        weights = next(filter(None, formats), [])
-        small = [file for file in files if any(fnmatch(file, pattern) for pattern in _SMALL_FILES)]
+        wanted = (
+            _RUN_FILES
+            if is_run
+            else _backbone_files([file.rfilename for file in info.siblings or ()], weights)
+        )
         log.info("downloading %s", name)
-        hub.snapshot_download(name, revision=revision, allow_patterns=small)
-        return Path(hub.snapshot_download(name, revision=revision, allow_patterns=small + weights))
+        return Path(
+            hub.snapshot_download(
+                name, revision=revision, allow_patterns=wanted, ignore_patterns=_BESIDE_THE_MODEL
+            )
+        )
     # The hub's HTTP library, and so the class of a connection error, changes between its releases.
     except Exception as error:
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        command = f"hf download {name}" + (f" --revision {revision}" if revision else "")
+        other = "" if is_run or revision else ", or `disrpt preprocess` with --download,"
         raise DisrptError(
-            f"{name} is not a folder or in the cache, and could not be downloaded ({cause}). Check the name. "
-            f"To work offline, first run `hf download {name}`, or `disrpt preprocess` with --download, "
-            "on a machine with network that shares this one's HF_HOME"
+            f"{name} {state}, and could not be downloaded ({cause}). Check the name. To work offline, "
+            f"first run `{command}`{other} on a machine with network that shares this one's HF_HOME"
         ) from error
+
+
+def _backbone_files(files: Sequence[str], weights: bool) -> list[str]:
+    """Its weights in one format only."""
+    top = [file for file in files if "/" not in file]
+    formats = (_matching(top, [pattern]) for pattern in _WEIGHTS if weights)
+    return _matching(top, _SMALL_FILES) + next(filter(None, formats), [])

@@ -58,7 +58,7 @@ class Predictor:
             advice = " If it is raw text, add --format text." if not name.kind and self.task != "rel" else ""
             raise FileError(path, f"this is a {self.task} model, which reads {expected}.{advice}")
         corpus = corpus or name.corpus
-        dataset = read_dataset(path, corpus, self.task, self.spec(corpus).settings)
+        dataset = read_dataset(path, corpus, self.task, self.spec(corpus).settings, device=self.device)
         if isinstance(dataset.file, TokenFile) and dataset.file.task not in (None, self.task):
             cause = f"has {dataset.file.task} labels, but this is a {self.task} model."
             raise FileError(path, f"{cause} Use a {dataset.file.task} model, or remove the labels.")

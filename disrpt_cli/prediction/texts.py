@@ -76,7 +76,9 @@ def _tag(
     predictor: Predictor, stretches: Sequence[_Stretch], corpus: str, on_batch: Callable[[float], None]
 ) -> None:
     documents = [Document("", each.draft.words.forms(each.read.start, each.read.stop)) for each in stretches]
-    items = passages(documents, corpus, predictor.spec(corpus).settings, treebanked=False)
+    items = passages(
+        documents, corpus, predictor.spec(corpus).settings, treebanked=False, device=predictor.device
+    )
     for stretch, prediction in zip(stretches, predictor.predict(items, corpus, on_batch), strict=True):
         stretch.draft.labels.append("".join(prediction.labels[stretch.kept]))
         stretch.draft.probabilities.append(prediction.probabilities[stretch.kept])

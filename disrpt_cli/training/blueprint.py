@@ -14,7 +14,7 @@ from disrpt_cli.inputs.readers import Vocabulary, make_reader
 from disrpt_cli.models import backbone
 from disrpt_cli.models.base import identify
 from disrpt_cli.models.decoding import WORD_LABELS
-from disrpt_cli.models.hub import fetch
+from disrpt_cli.models.hub import WHOLE, WITHOUT_WEIGHTS, fetch
 from disrpt_cli.models.spec import Spec, find_model, load_subwords, read_spec
 from disrpt_cli.settings import Settings
 
@@ -29,12 +29,14 @@ class Blueprint:
     parent: Spec | None
 
 
-def draw_blueprint(task: Task, settings: Settings, datasets: Sequence[Dataset]) -> Blueprint:
-    """`datasets` are those to train on."""
+def draw_blueprint(
+    task: Task, settings: Settings, datasets: Sequence[Dataset], *, with_weights: bool = True
+) -> Blueprint:
+    """`datasets` are those to train on. `with_weights` says whether to fetch the backbone's."""
     if settings.prompt is not None and task != "rel":
         raise DisrptError(f"a decoder labels relations only: leave prompt unset for {task}")
     if settings.start_from is None:
-        folder, parent = fetch(settings.model), None
+        folder, parent = fetch(settings.model, needs=WHOLE if with_weights else WITHOUT_WEIGHTS), None
         config = backbone.read_config(folder, settings)
         subwords = backbone.read_subwords(folder, config, settings)
         base = identify(settings.model, folder) if settings.prompt else None

@@ -12,7 +12,7 @@ from disrpt_cli.formats.corpora import Corpus, Task, corpus_task, matches
 from disrpt_cli.formats.labels import LabelMap, read_label_map
 from disrpt_cli.formats.tokens import TokenFile, read_tokens
 from disrpt_cli.inputs.datasets import Dataset, Entry, read_dataset, word_dataset
-from disrpt_cli.settings import Settings
+from disrpt_cli.settings import Device, Settings
 from disrpt_cli.training.overlap import DevTexts
 
 log = logging.getLogger(__name__)
@@ -38,13 +38,15 @@ class CorpusData:
     left_out: Counter[str] = field(default_factory=Counter)  # training documents or pairs, by reason
 
 
-def read_corpora(task: Task, corpora: Sequence[Corpus], settings: Settings) -> list[CorpusData]:
+def read_corpora(
+    task: Task, corpora: Sequence[Corpus], settings: Settings, device: Device
+) -> list[CorpusData]:
     """The corpora that have something to train on or to score for `task`. No test file is opened."""
     for glob in (*settings.train_on, *settings.hold_out):
         if not any(matches(corpus.name, [glob]) for corpus in corpora):
             raise DisrptError(f"no corpus matches {glob!r}.{near_matches(glob, (c.name for c in corpora))}")
     label_map = read_label_map(settings.label_map) if settings.label_map and task == "rel" else None
-    found = [_read_corpus(task, corpus, settings, label_map) for corpus in corpora]
+    found = [_read_corpus(_Files(task, corpus, settings, label_map, device)) for corpus in corpora]
     if settings.drop_dev_overlap:
         texts = DevTexts(dev.dataset for corpus in found for dev in corpus.dev[:1])
         for corpus in found:
@@ -78,9 +80,9 @@ def is_annotated(task: Task, entry: Entry) -> bool:
     return "B" in entry.gold if task == "seg" else any(entry.gold)
 
 
-def _read_corpus(task: Task, corpus: Corpus, settings: Settings, label_map: LabelMap | None) -> CorpusData:
+def _read_corpus(files: "_Files") -> CorpusData:
+    task, corpus, settings = files.task, files.corpus, files.settings
     data = CorpusData(corpus.name)
-    files = _Files(task, corpus, settings, label_map)
     if not files.has_task():
         return data
     for dataset in files.tracks("dev"):
@@ -131,12 +133,16 @@ def _hold_out(data: CorpusData, files: "_Files") -> None:
     )
 
 
+@dataclass
 class _Files:
     """A corpus's train and dev files, each read at most once."""
 
-    def __init__(self, task: Task, corpus: Corpus, settings: Settings, label_map: LabelMap | None) -> None:
-        self.task, self.corpus, self.settings, self.label_map = task, corpus, settings, label_map
-        self._read: dict[Path, TokenFile] = {}
+    task: Task
+    corpus: Corpus
+    settings: Settings
+    label_map: LabelMap | None
+    device: Device
+    _read: dict[Path, TokenFile] = field(default_factory=dict)
 
     def has_task(self) -> bool:
         if self.task == "rel":
@@ -157,9 +163,11 @@ class _Files:
             return
         conllu, tok = files.get((partition, "conllu")), files.get((partition, "tok"))
         if conllu and track != "plain":
-            yield word_dataset(self._tokens(conllu), name, self.task, self.settings)
+            yield word_dataset(self._tokens(conllu), name, self.task, self.settings, device=self.device)
         if track != "treebanked" and (path := tok or conllu):
-            yield word_dataset(self._tokens(path), name, self.task, self.settings, plain=True)
+            yield word_dataset(
+                self._tokens(path), name, self.task, self.settings, device=self.device, plain=True
+            )
         elif tok and not conllu:
             log.info("%s has no .conllu beside it, so the treebanked track leaves it out", tok.name)
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from disrpt_cli.inputs.batches import fill
 from disrpt_cli.inputs.datasets import Dataset
-from disrpt_cli.inputs.examples import Example, Ints, ints
-from disrpt_cli.models.model import Model
+from disrpt_cli.inputs.examples import Example, Ints, Reader, ints
+from disrpt_cli.models.spec import Spec
 
 # Where batches are padded, this many at a time are sorted by length.
 POOL_BATCHES = 32
@@ -25,9 +25,11 @@ def subwords_in(lesson: Lesson) -> int:
 
 
 class Epochs:
-    def __init__(self, model: Model, datasets: Sequence[Dataset], encoded: Sequence[Sequence[Any]]) -> None:
-        self.settings, self.reader, self.packs = model.spec.settings, model.reader, model.network.packs
-        number = {label: index for index, label in enumerate(model.spec.labels)}
+    def __init__(
+        self, spec: Spec, reader: Reader, datasets: Sequence[Dataset], encoded: Sequence[Sequence[Any]]
+    ) -> None:
+        self.settings, self.reader = spec.settings, reader
+        number = {label: index for index, label in enumerate(spec.labels)}
         self._corpora = [
             [
                 (item, ints([number[label] for label in e.gold]))
@@ -41,24 +43,28 @@ class Epochs:
             weight / sum(weights) * sum(sizes) / size for weight, size in zip(weights, sizes, strict=True)
         ]
 
-    def updates(self, epoch: int) -> list[list[Lesson]]:
-        settings, random = self.settings, Random(f"{self.settings.seed}/{epoch}")
+    def lessons(self, epoch: int) -> list[Lesson]:
+        random = Random(f"{self.settings.seed}/{epoch}")
         lessons = [
             lesson
             for corpus, passes in zip(self._corpora, self._passes, strict=True)
             for lesson in self._sample(corpus, passes, random)
         ]
         random.shuffle(lessons)
+        return lessons
+
+    def updates(self, epoch: int, *, packed: bool) -> list[list[Lesson]]:
+        settings, lessons = self.settings, self.lessons(epoch)
         if settings.batch_rows is not None:
             return list(fill(lessons, lambda _: 1, settings.batch_rows))
         budget = settings.batch_subwords
         if settings.min_steps is not None:
             budget = min(budget, sum(map(subwords_in, lessons)) * settings.epochs // settings.min_steps)
-        if self.packs:
+        if packed:
             return list(fill(lessons, subwords_in, budget))
         pools = (sorted(pool, key=subwords_in) for pool in fill(lessons, subwords_in, POOL_BATCHES * budget))
         updates = [update for pool in pools for update in fill(pool, subwords_in, budget)]
-        random.shuffle(updates)
+        Random(f"{settings.seed}/{epoch}/updates").shuffle(updates)
         return updates
 
     def _sample(self, corpus: Sequence[tuple[Any, Ints]], passes: float, random: Random) -> list[Lesson]:

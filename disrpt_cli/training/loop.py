@@ -14,7 +14,7 @@ from disrpt_cli.outputs import Report
 from disrpt_cli.training.checkpoint import load_checkpoint, save_checkpoint
 from disrpt_cli.training.dev import DevResult, DevScorer, mean_score
 from disrpt_cli.training.epochs import Epochs, Lesson, subwords_in
-from disrpt_cli.training.folder import RunFolder
+from disrpt_cli.training.folder import DevScore, RunFolder
 from disrpt_cli.training.ranks import Ranks
 from disrpt_cli.training.stopping import StopRequest, format_duration
 from disrpt_cli.training.summary import model_card
@@ -22,8 +22,9 @@ from disrpt_cli.training.updater import Updater
 
 log = logging.getLogger(__name__)
 
-# Reading the loss waits for a GPU, so it is read, and the ranks confer, only this often.
-STEPS_BETWEEN_CHECKS = {"cpu": 1, "cuda": 10}
+# Reading the loss waits for a GPU, so it is read, and the ranks confer, only after this many seconds'
+# worth of updates. They agree on a count beforehand, since their clocks differ.
+SECONDS_BETWEEN_CHECKS, MAX_STEPS_BETWEEN_CHECKS = 1.0, 10
 # The first updates allocate memory and build kernels, so an estimate from them alone would mislead.
 WARM_UP_STEPS = 10
 
@@ -47,7 +48,7 @@ class Loop:
         self.progress = load_checkpoint(folder.checkpoint, model.network, updater.optimizer)
         self.best: list[DevResult] | None = None  # known only if this process found the best model
         self._updates: list[list[Lesson]] = []
-        self._losses: list[torch.Tensor] = []
+        self._steps_between_checks = 1
         self._clock = self._saved_at = time.monotonic()
 
     def run(self) -> None:
@@ -60,11 +61,9 @@ class Loop:
                 if progress.evaluation_due:
                     self._evaluate()
                 else:
-                    self._update()
+                    self._update_until_check()
                 self.stop.has_advanced = True
-                is_check = progress.step % STEPS_BETWEEN_CHECKS[self.updater.device.type] == 0
-                if is_check or progress.evaluation_due:
-                    self._check()
+                self._check()
         except Stopped:
             self.save_checkpoint()
             raise
@@ -75,14 +74,21 @@ class Loop:
         if not all(weight.sum().isfinite() for weight in network.trained_weights().values()):
             raise self._diverged()
         self.ranks.lead(lambda: save_checkpoint(self.folder.checkpoint, network, optimizer, self.progress))
+        self._tick()
         self._saved_at = time.monotonic()
 
-    def _update(self) -> None:
+    def _update_until_check(self) -> None:
+        losses = [self._update()]
+        while len(losses) < self._steps_between_checks and not self.progress.evaluation_due:
+            losses.append(self._update())
+        self._take_losses(torch.stack(losses).tolist())
+
+    def _update(self) -> torch.Tensor:
         progress, settings = self.progress, self.settings
         if not self._updates:
-            self._updates = self.epochs.updates(progress.epoch)
+            self._updates = self.epochs.updates(progress.epoch, packed=self.model.network.packs)
         lessons = self._updates[progress.position]
-        self._losses.append(self.updater.update(lessons, progress.step, self._fraction(ahead=0.5)))
+        loss = self.updater.update(lessons, progress.step, self._fraction(ahead=0.5))
         progress.step += 1
         progress.position += 1
         progress.subwords += sum(map(subwords_in, lessons))
@@ -91,25 +97,32 @@ class Loop:
         progress.finished = progress.epoch == settings.epochs or progress.step == settings.max_steps
         is_due = progress.step % settings.eval_steps == 0 if settings.eval_steps else progress.position == 0
         progress.evaluation_due = progress.finished or is_due
+        return loss
 
     def _check(self) -> None:
-        """Take in the losses so far, report, and agree among the ranks whether to save or stop."""
-        progress = self.progress
-        loss = torch.stack(self._losses).sum().item() if self._losses else 0.0
-        is_time = time.monotonic() - self._saved_at >= 60 * self.settings.checkpoint_minutes
-        votes = self.ranks.gather((loss, is_time))
-        progress.loss_sum += sum(loss for loss, _ in votes)
-        progress.loss_steps += len(self._losses)
-        self._losses.clear()
+        """Report, and agree among the ranks whether to stop or save."""
+        if self.progress.step > WARM_UP_STEPS:
+            self.report(self._fraction(), self._status())
+        if any(self.ranks.each(self._vote)):
+            self.save_checkpoint()
+
+    def _vote(self) -> bool:
+        """Whether it is time for a checkpoint. Raises `Stopped` if it is time to stop."""
+        self.stop.check()
+        return time.monotonic() - self._saved_at >= 60 * self.settings.checkpoint_minutes
+
+    def _take_losses(self, own: list[float]) -> None:
+        progress, steps = self.progress, len(own)
+        losses, seconds = zip(*self.ranks.gather((own, self._tick())), strict=True)
+        # Update by update, so that the rounding does not depend on when the checks fell.
+        for parts in zip(*losses, strict=True):
+            progress.loss_sum += sum(parts)
         if not math.isfinite(progress.loss_sum):
             raise self._diverged()
-        progress.update_seconds += self._tick()
-        if progress.step > WARM_UP_STEPS:
-            self.report(self._fraction(), self._status())
-        self.ranks.each(self.stop.check)
-        if any(is_time for _, is_time in votes):
-            self.save_checkpoint()
-            self._tick()
+        progress.loss_steps += steps
+        progress.update_seconds += max(seconds)
+        in_time = int(steps * SECONDS_BETWEEN_CHECKS / max(seconds))
+        self._steps_between_checks = max(1, min(in_time, MAX_STEPS_BETWEEN_CHECKS))
 
     def _evaluate(self) -> None:
         progress = self.progress
@@ -118,38 +131,37 @@ class Loop:
         except NotFinite as error:
             raise self._diverged() from error
         scores = [result.score for result in results]
-        score, loss = mean_score(scores), progress.loss_sum / max(progress.loss_steps, 1)
-        progress.evaluations_without_gain += 1
-        if progress.best_score is None or score > progress.best_score:
-            self.ranks.lead(
-                lambda: save_model(self.model, self.folder.model, model_card(self.model.spec, scores))
-            )
-            progress.best_score, progress.best_step, self.best = score, progress.step, results
-            progress.evaluations_without_gain = 0
-        self._tick()
-        epoch = progress.epoch + progress.position / self._epoch_length()
-        record = {
-            "step": progress.step,
-            "epoch": epoch,
-            "seconds": progress.seconds,
-            "loss": loss,
-            "score": score,
-        }
-        progress.log.append(record | {"scores": list(map(asdict, scores))})
-        self.ranks.lead(lambda: self.folder.write_log(progress.log))
-        best = " (best)" * (progress.best_step == progress.step)
-        log.info(
-            "update %d, epoch %.1f: loss %.4f, mean dev score %.2f%s",
-            progress.step,
-            epoch,
-            loss,
-            100 * score,
-            best,
-        )
+        if progress.best_score is None or mean_score(scores) > progress.best_score:
+            self._keep_as_best(results)
+        else:
+            progress.evaluations_without_gain += 1
+        self._log(scores)
         progress.evaluation_due, progress.loss_sum, progress.loss_steps = False, 0.0, 0
         if progress.evaluations_without_gain == self.settings.patience and not progress.finished:
             log.info("stopping early: no gain in %d evaluations", self.settings.patience)
             progress.finished = True
+
+    def _keep_as_best(self, results: list[DevResult]) -> None:
+        progress, scores = self.progress, [result.score for result in results]
+        # A GPU never repeats its updates exactly. Were the model ahead of the checkpoint, a resumed run
+        # could end with one that its record knows nothing of.
+        self.save_checkpoint()
+        self.ranks.lead(
+            lambda: save_model(self.model, self.folder.model, model_card(self.model.spec, scores))
+        )
+        progress.best_score, progress.best_step, self.best = mean_score(scores), progress.step, results
+        progress.evaluations_without_gain = 0
+
+    def _log(self, scores: list[DevScore]) -> None:
+        self._tick()
+        progress, score = self.progress, mean_score(scores)
+        epoch = progress.epoch + progress.position / self._epoch_length()
+        loss = progress.loss_sum / progress.loss_steps
+        record = {"step": progress.step, "epoch": epoch, "seconds": progress.seconds, "loss": loss}
+        progress.log.append(record | {"score": score, "scores": list(map(asdict, scores))})
+        self.ranks.lead(lambda: self.folder.write_log(progress.log))
+        line = f"update {progress.step}, epoch {epoch:.1f}: loss {loss:.4f}, mean dev score {100 * score:.2f}"
+        log.info("%s%s", line, " (best)" * (progress.best_step == progress.step))
 
     def _on_dev_batch(self, done: float) -> None:
         self.report(self._fraction(), f"update {self.progress.step}, scoring dev ({done:.0%})")
@@ -157,7 +169,7 @@ class Loop:
 
     def _epoch_length(self) -> int:
         if self.progress.position and not self._updates:
-            self._updates = self.epochs.updates(self.progress.epoch)
+            self._updates = self.epochs.updates(self.progress.epoch, packed=self.model.network.packs)
         return max(len(self._updates), 1)
 
     def _fraction(self, ahead: float = 0.0) -> float:

@@ -39,7 +39,7 @@ def train_one(request: Request, ranks: Ranks, stop: StopRequest, report: Report)
             log.info("%s is already done", folder.path)
             ranks.lead(folder.drop_checkpoint)
             return record
-        data = read_corpora(record.task, corpora, record.settings)
+        data = read_corpora(record.task, corpora, record.settings, request.device)
         check_trainable(record.task, data, request.data)
         ranks.each(stop.check)
 

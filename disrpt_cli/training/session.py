@@ -53,14 +53,15 @@ class Session:
         datasets = [corpus.train for corpus in corpora if corpus.train]
         with explaining_memory("choose a smaller --recipe or --model, or lower keep_layers"):
             self.model, encoded = build_model(record.task, record.settings, datasets)
-            self.updater = Updater(self.model.network, device)
-        self.epochs = Epochs(self.model, datasets, encoded)
+            self.updater = Updater(self.model.network, chosen, ranks)
+        self.epochs = Epochs(self.model.spec, self.model.reader, datasets, encoded)
         self.parameters = self.model.network.size()
         self._introduce()
 
     def run(self) -> None:
         """Train, and fill in the record."""
         self.stop.must_wait = True
+        self.ranks.each(self.stop.check)
         dev = DevScorer(self.model, [dev for c in self.corpora if c.train for dev in c.dev], self.ranks)
         with explaining_memory(MEMORY_ADVICE):
             loop = Loop(
@@ -75,7 +76,7 @@ class Session:
             )
             loop.run()
             results = self._score_best(loop, dev)
-        self.ranks.lead(lambda: [result.write(self.folder.predictions) for result in results])  # type: ignore[func-returns-value]
+        self.ranks.lead(lambda: self._write_predictions(results))
         self.record.scores = [result.score for result in results]
         self._summarise(loop)
 
@@ -86,6 +87,10 @@ class Session:
         unseen = [dev for corpus in self.corpora if not corpus.train for dev in corpus.dev]
         others = DevScorer(self.model, unseen, self.ranks)
         return [*(loop.best or dev.run(self._on_batch)), *others.run(self._on_batch)]
+
+    def _write_predictions(self, results: Sequence[DevResult]) -> None:
+        for result in results:
+            result.write(self.folder.predictions)
 
     def _on_batch(self, done: float) -> None:
         self.report(done, "scoring the best model")

@@ -1,0 +1,127 @@
+"""The dry run: what `train` would read, leave out and feed its model, by the same code."""
+
+import json
+import logging
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from disrpt_cli.formats.corpora import find_corpora
+from disrpt_cli.formats.files import replacing
+from disrpt_cli.inputs.datasets import Dataset
+from disrpt_cli.inputs.examples import Example
+from disrpt_cli.inputs.sentences import download_splitter
+from disrpt_cli.models.hub import fetch
+from disrpt_cli.scoring.summary import title
+from disrpt_cli.scoring.tables import Table
+from disrpt_cli.training.blueprint import Blueprint, draw_blueprint
+from disrpt_cli.training.data import CorpusData, check_trainable, read_corpora
+from disrpt_cli.training.epochs import Epochs
+from disrpt_cli.training.request import Request, resolve_settings
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Preview:
+    corpora: Sequence[CorpusData]
+    blueprint: Blueprint
+
+    def tables(self) -> list[Table]:
+        task = self.blueprint.spec.task
+        unit = "pairs" if task == "rel" else "words"
+        columns = ["corpus", "part", "documents", unit, "inputs", "subwords", "truncated", "masked documents"]
+        sizes = [[d.corpus, part, *self._sizes(d)] for part, d in self._datasets()]
+        left_out = [[c.name, reason, f"{n:,}"] for c in self.corpora for reason, n in c.left_out.items()]
+        tables = [Table(title(task, None, None), columns, sizes), self._label_table()]
+        if left_out:
+            tables.append(Table("Left out of training", ["corpus", "what", "count"], left_out))
+        return tables
+
+    def write(self, folder: Path) -> None:
+        """`train.jsonl` has the first epoch's inputs, in the order drawn; `dev.jsonl` has every dev input."""
+        for name, records in (("train", self._train_records()), ("dev", self._dev_records())):
+            with (
+                replacing(folder / f"{name}.jsonl") as partial,
+                partial.open("w", encoding="utf-8") as stream,
+            ):
+                stream.writelines(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+        log.info("wrote train.jsonl and dev.jsonl in %s", folder)
+
+    def _datasets(self) -> Iterator[tuple[str, Dataset]]:
+        for corpus in self.corpora:
+            if corpus.train:
+                yield "train", corpus.train
+            for dev in corpus.dev:
+                part = "dev" if corpus.train else "zero-shot dev"
+                yield ", ".join(filter(None, (part, dev.dataset.track))), dev.dataset
+
+    def _examples(self, dataset: Dataset) -> list[list[Example]]:
+        reader = self.blueprint.reader
+        return [reader.examples(encoded) for encoded in reader.encode(dataset.items)]
+
+    def _sizes(self, dataset: Dataset) -> list[str]:
+        examples = [example for group in self._examples(dataset) for example in group]
+        counts = (
+            len({entry.document for entry in dataset.entries}),
+            sum(len(entry.gold) for entry in dataset.entries),
+            len(examples),
+            sum(len(example.ids) for example in examples),
+            sum(example.truncated for example in examples),
+            dataset.masked_documents,
+        )
+        return [f"{count:,}" for count in counts]
+
+    def _label_table(self) -> Table:
+        rows = []
+        for corpus in self.corpora:
+            if corpus.train:
+                counts = Counter(label for entry in corpus.train.entries for label in entry.gold)
+                in_dev = {
+                    label for dev in corpus.dev for entry in dev.dataset.entries for label in entry.gold
+                }
+                listing = ", ".join(f"{label} {count:,}" for label, count in counts.most_common())
+                rows.append([corpus.name, ", ".join(sorted(in_dev - counts.keys() - {""})), listing])
+        return Table("Labels", ["corpus", "only in dev", "in training"], rows)
+
+    def _train_records(self) -> Iterator[dict[str, object]]:
+        spec, datasets = self.blueprint.spec, [corpus.train for corpus in self.corpora if corpus.train]
+        epochs = Epochs(spec, self.blueprint.reader, datasets, self.blueprint.encoded)
+        for lesson in epochs.lessons(0):
+            yield self._record(lesson.example, [spec.labels[target] for target in lesson.targets])
+
+    def _dev_records(self) -> Iterator[dict[str, object]]:
+        for dataset in (dev.dataset for corpus in self.corpora for dev in corpus.dev):
+            for entry, examples in zip(dataset.entries, self._examples(dataset), strict=True):
+                place = {"corpus": dataset.corpus, "track": dataset.track, "document": entry.document}
+                for example in examples:
+                    yield place | self._record(example, entry.gold[example.first :][: len(example.reads)])
+
+    def _record(self, example: Example, labels: Sequence[str]) -> dict[str, object]:
+        names, ids = self.blueprint.spec.hints, example.ids.tolist()
+        return {
+            "ids": ids,
+            "subwords": list(map(self.blueprint.subwords.tokenizer.id_to_token, ids)),
+            "features": [names[hint - 1] for hint in example.features.tolist() if hint],
+            "hints": [[names[hint - 1] for hint in row if hint] for row in example.hints.tolist()],
+            "reads": example.reads.tolist(),
+            "labels": list(labels),
+        }
+
+
+def preview(request: Request, *, download: bool = False) -> Preview:
+    """Check the data and the settings. With `download`, also fetch all that training will need."""
+    recipe, settings = resolve_settings(request)
+    log.info("recipe %s, on %s", recipe, settings.model)
+    if request.recipe is None and settings.start_from is None:
+        log.info("the default recipe depends on the machine: name the job's own with --recipe")
+    corpora = read_corpora(request.task, find_corpora(request.data, settings.corpora), settings, "cpu")
+    check_trainable(request.task, corpora, request.data)
+    if download and settings.start_from is None:
+        fetch(settings.model)
+    if download and settings.by_sentence:
+        # Even a model of the treebanked track splits the plain text that it is given to predict.
+        download_splitter(settings.splitter)
+    datasets = [corpus.train for corpus in corpora if corpus.train]
+    return Preview(corpora, draw_blueprint(request.task, settings, datasets, with_weights=False))

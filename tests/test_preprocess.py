@@ -1,0 +1,56 @@
+import json
+import shutil
+
+import pytest
+from tiny import quick
+
+from disrpt_cli.formats.corpora import SAMPLE
+from disrpt_cli.training import updater
+
+
+def preprocess(task, encoder, *assignments, data="sample"):
+    """The options of `quick`, less those that only training has."""
+    _, *options = quick(task, encoder, None, *assignments, data=data)
+    place = options.index("-o")
+    return ["preprocess", *options[:place], *options[place + 4 :], "--recipe", "small"]
+
+
+@pytest.mark.parametrize("task", ["seg", "rel"])
+def test_the_jsonl_is_what_train_feeds_the_model(disrpt, encoder, tmp_path, monkeypatch, task):
+    fed, real = [], updater.Updater.update
+
+    def listen(self, lessons, *arguments):
+        fed.extend(lessons)
+        return real(self, lessons, *arguments)
+
+    monkeypatch.setattr(updater.Updater, "update", listen)
+    disrpt(*quick(task, encoder, tmp_path / "run"))
+    disrpt(*preprocess(task, encoder), "-o", tmp_path)
+    spec = json.loads((tmp_path / "run" / "model" / "disrpt.json").read_text())
+    records = [json.loads(line) for line in (tmp_path / "train.jsonl").read_text().splitlines()]
+    assert len(records) == len(fed) > 50
+    for record, lesson in zip(records, fed, strict=True):
+        assert record["ids"] == lesson.example.ids.tolist()
+        assert record["labels"] == [spec["labels"][target] for target in lesson.targets]
+        assert record["features"] == [spec["hints"][hint - 1] for hint in lesson.example.features if hint]
+    assert "already holds inputs" in disrpt(*preprocess(task, encoder), "-o", tmp_path, status=1).err
+
+
+def test_the_tables_count_sizes_truncation_and_overlap(disrpt, encoder, tmp_path):
+    data = shutil.copytree(SAMPLE / "eng.rst.sample", tmp_path / "data")
+    for path in (*data.glob("*.conllu"), *data.glob("*.tok")):
+        path.unlink()
+    with (data / "eng.rst.sample_train.rels").open("a") as stream:
+        stream.write((data / "eng.rst.sample_dev.rels").read_text().partition("\n")[2])
+
+    def train_row(*assignments):
+        out = disrpt(*preprocess("rel", encoder, *assignments, data=data)).out
+        assert "pairs whose text is in a dev set     33" in out and "elaboration" in out
+        return next(line.split() for line in out.splitlines() if " train " in line)
+
+    assert train_row()[2:5] == ["14", "113", "113"] and train_row()[6] == "0"
+    assert int(train_row("max_subwords=16")[6]) > 50
+
+
+def test_it_fails_where_train_would(disrpt, encoder):
+    assert "no conn training data" in disrpt(*preprocess("conn", encoder), "--corpus", "fra.*", status=1).err
