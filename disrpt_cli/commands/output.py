@@ -25,7 +25,7 @@ Report = Annotated[
 
 
 def check_report(report: Path | None, *inputs: Path | str | None) -> None:
-    """Before any work. The extension keeps a slip, as in `--report pred.rels gold.rels`, from costing a file."""
+    """Asking for .html keeps a slip, as in `--report pred.rels gold.rels`, from costing a file."""
     if report is None:
         return
     if report.suffix.lower() not in (".html", ".htm"):

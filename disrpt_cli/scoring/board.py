@@ -69,7 +69,8 @@ class Board:
         scores = {
             c.name: line.cells[c.name].score for c in self.columns if c.is_ranked and c.name in line.cells
         }
-        return [n for n, score in scores.items() if len(scores) > 1 and score > max(scores.values()) - 1e-12]
+        top = max(scores.values()) - 1e-12  # Equal means may differ in their last bit.
+        return [name for name, score in scores.items() if score > top] if len(scores) > 1 else []
 
     def gold_hash(self) -> str:
         """Of the gold's words and labels, so that line endings and other columns play no part."""

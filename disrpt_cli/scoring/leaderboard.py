@@ -1,9 +1,11 @@
 """Score several systems on one release, and rank them."""
 
+import gc
 import json
 import logging
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from pathlib import Path
@@ -51,6 +53,19 @@ class _Scored:
     failures: list[str] = field(default_factory=list)
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Scores hold no cycles, and searching millions of labels for some takes over a quarter of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_collector_paused()
 def leaderboard(
     systems: Sequence[str | Path],
     data: Path | str,
@@ -60,7 +75,7 @@ def leaderboard(
     label_map: LabelMap | Path | str | None = None,
     seed: int = SEED,
 ) -> Leaderboard:
-    """Each system is PATH or NAME=PATH. What cannot be scored is kept in `failures`, and the rest is ranked."""
+    """Each system is PATH or NAME=PATH. What cannot be scored is listed in `failures`."""
     found, folder, label_map = find_systems(systems), data_folder(data), loaded_label_map(label_map)
     predictions = {entry: prediction_files(entry.path) for system in found for entry in system.entries}
     released = data_files(folder)

@@ -59,10 +59,13 @@ def relabelled_rows(gold: RelsFile, text: str, path: Path) -> RelsFile | None:
 
 def _last_cells(lines: list[str], gold: list[str], columns: int) -> dict[int, str] | None:
     """The last cell of each line that differs, by line number; None if anything else differs."""
-    if len(lines) != len(gold):
+    # Blank lines at the end of either file say nothing.
+    if any(line.strip() for line in (*lines[len(gold) :], *gold[len(lines) :])):
         return None
     cells = {}
     for index in compress(count(), map(ne, lines, gold)):
+        if lines[index].rstrip("\r") == gold[index].rstrip("\r"):
+            continue
         before, _, cells[index + 1] = lines[index].rpartition("\t")
         if before != gold[index].rpartition("\t")[0] or before.count("\t") != columns - 2:
             return None

@@ -144,8 +144,7 @@ def _test_rows(board: Board) -> list[list[str]]:
     cells = [board.means[0].cells.get(column.name) for column in board.columns] if board.means else []
     values = [cell.against_leader.p_value if cell and cell.against_leader else None for cell in cells]
     shown = ["" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}" for p in values]
-    which = f", {mean_name(len(board.means[0].corpora))}" if len(board.means) > 1 else ""
-    return [[f"p against the leader{which}", *shown]] if any(shown) else []
+    return [["p against the leader", *shown]] if any(shown) else []
 
 
 def _legend(board: Board, used: str) -> list[str]:
@@ -171,7 +170,7 @@ def _gaps(board: Board) -> list[str]:
             if entry.record and entry.record.status != "done" and entry.record.task == board.task:
                 notes.append(f"{column.name} has an unfinished run: {entry.path} is {entry.record.status}.")
     if len(board.means) > 1:
-        notes.append("The second mean is over the corpora that the papers of this edition cover too.")
+        notes.append("The second mean is over the corpora that the papers cover too; p is for the first.")
     return notes + [f"No system has {_some(list(board.unpredicted))}."] * bool(board.unpredicted)
 
 

@@ -44,9 +44,7 @@ def read_entry(path: Path) -> Entry:
         raise FileError(path, "no such run or folder of predictions.")
     entry = Entry(path)
     folder = RunFolder(entry.home if path.name == "predictions" else path)
-    # Other teams' folders may hold a run.json of their own, but none has this recipe file beside it.
-    is_run = folder.record_file.is_file() and (folder.recipe_file.is_file() or _is_ours(folder.record_file))
-    return replace(entry, record=folder.read_record()) if is_run else entry
+    return replace(entry, record=folder.read_record()) if _is_run(folder) else entry
 
 
 def find_systems(arguments: Sequence[str | Path]) -> list[System]:
@@ -67,8 +65,10 @@ def find_systems(arguments: Sequence[str | Path]) -> list[System]:
     return systems
 
 
-def _is_ours(record_file: Path) -> bool:
-    return b'"disrpt"' in record_file.read_bytes()
+def _is_run(folder: RunFolder) -> bool:
+    """Another team's folder may hold a run.json of its own."""
+    record = folder.record_file
+    return record.is_file() and (folder.recipe_file.is_file() or b'"disrpt":' in record.read_bytes())
 
 
 def _split(argument: str | Path) -> tuple[str | None, Path]:
@@ -76,15 +76,15 @@ def _split(argument: str | Path) -> tuple[str | None, Path]:
     text = str(argument)
     if not text.strip() or text.endswith("="):
         raise UsageError(f"{text!r} names no folder: expected PATH or NAME=PATH.")
+    if isinstance(argument, Path):
+        return None, argument
     cuts = [(text[: found.start()].strip(), text[found.end() :]) for found in re.finditer("=", text)]
-    # A shell leaves the ~ in NAME=~/runs as it is, unless NAME could be a variable.
-    readings = [(None, Path(text)), *((name or None, _folder(path)) for name, path in cuts)]
-    if isinstance(argument, Path) or not cuts:
-        return None, Path(text) if isinstance(argument, Path) else _folder(text)
-    return next((reading for reading in readings if os.path.lexists(reading[1])), readings[1])
+    readings = [(name or None, _folder(path)) for name, path in [("", text), *cuts]]
+    return next((reading for reading in readings if os.path.lexists(reading[1])), readings[bool(cuts)])
 
 
 def _folder(text: str) -> Path:
+    """Not every shell expands the ~ in NAME=~/runs."""
     return data_folder(text) if text == "sample" else Path(os.path.expanduser(text))  # noqa: PTH111
 
 

@@ -39,7 +39,7 @@ class Table:
 
     def mark(self, row: int, column: int) -> str:
         """A cell's signs, padded to the longest in its column. The header is row -1."""
-        widest = max((len(mark) for (_, other), mark in self.marks.items() if other == column), default=0)
+        widest = max(len(self.marks.get((other, column), "")) for other in range(-1, len(self.rows)))
         return self.marks.get((row, column), "").ljust(widest)
 
     def is_numeric(self, column: int) -> bool:
@@ -111,7 +111,7 @@ def as_latex(table: Table) -> str:
     alignment = "".join("r" if table.is_numeric(column) else "l" for column in range(len(table.columns)))
     lines = [
         r"\begin{table}",
-        r"\centering" + (r"\footnotesize" if len(table.columns) > 6 else ""),
+        r"\centering" + _latex_size(table),
         rf"\begin{{tabular}}{{{alignment}}}",
         r"\toprule",
         header,
@@ -135,6 +135,15 @@ def _by_engine(found: re.Match[str]) -> str:
     """The text itself under XeLaTeX and LuaLaTeX, and its code points under pdflatex."""
     points = " ".join(f"U+{ord(character):04X}" for character in found[0])
     return rf"{{\ifdefined\Umathchar {found[0]}\else ({points})\fi}}"
+
+
+def _latex_size(table: Table) -> str:
+    """Small enough for a page of the article class, as far as a legible size allows."""
+    cells = aligned_cells(table)
+    width = sum(_width(cell) + 2 for cell in cells[0])
+    if width <= 70 and len(cells) <= 30:
+        return ""
+    return (r"\footnotesize" if width <= 84 else r"\scriptsize") + r"\setlength{\tabcolsep}{4pt}"
 
 
 def _latex_mark(mark: str) -> str:

@@ -1,0 +1,144 @@
+import shutil
+
+import pytest
+from browser import chromium, find_chromium
+from disrpt_files import CONN, document, rels, row, rows, save
+from systems import run, system
+
+MARKUP = "</script><img/src=x/onerror=document.title='ran'><!--"
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    if not (find_chromium() and shutil.which("chromedriver")):
+        pytest.skip("chromium or chromedriver is not on PATH")
+    with chromium(tmp_path_factory.mktemp("profile")) as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(disrpt, browser, tmp_path):
+    """Run a command with --report, and open its page, which must give the browser no cause to complain."""
+
+    def open_report(*arguments, status=0):
+        disrpt(*arguments, "--report", tmp_path / "report.html", status=status)
+        browser.open(tmp_path / "report.html")
+        return browser
+
+    yield open_report
+    assert browser.complaints() == []
+
+
+def pair(folder, name, pred, gold):
+    return save(folder / "pred" / name, pred), save(folder / "gold" / name, gold)
+
+
+def test_boundaries_are_marked_filtered_and_shown_in_their_document(page, tmp_path):
+    gold, pred = "BOB" + "O" * 60 + "OO", "BOO" + "O" * 60 + "BO"
+    shown = page("eval", *pair(tmp_path, "c_dev.tok", document("d", pred), document("d", gold)))
+    assert [shown.texts(f".text .{kind}") for kind in ("correct", "missed", "spurious")] == [
+        ["dw0"],
+        ["dw2"],
+        ["dw63"],
+    ]
+    shown.click(".chip.kind", "spurious")
+    assert shown.texts(".text mark") == ["dw63"]
+    shown.click(".link", "whole document")
+    assert shown.texts(".text") == [" ".join(f"dw{n}" for n in range(65))]
+    shown.type("input", "absent")
+    assert shown.texts(".text") == []
+
+
+def test_connectives_that_overlap_or_follow_an_orphan_are_marked(page, tmp_path):
+    files = pair(tmp_path, "c_dev.tok", document("d", "BIOOIOBOBI", CONN), document("d", "BIIOOOBOBI", CONN))
+    shown = page("eval", *files)
+    assert shown.texts(".text .missed") == ["dw0 dw1", "dw2", "dw6"]
+    assert shown.texts(".text .spurious") == ["dw0 dw1", "dw6"]
+    assert shown.texts(".text .correct") == ["dw8 dw9"]
+
+
+def test_chinese_has_no_spaces_and_persian_runs_from_the_right(page, tmp_path):
+    for corpus, words in (("fas.rst.x", "BBC گفت که باران آمد"), ("zho.rst.x", "下雨 了 所以 我们 回家")):
+        texts = (document("d", labels, forms=words.split()) for labels in ("BOOOO", "BOBOO"))
+        pair(tmp_path, f"{corpus}_dev.tok", *texts)
+    shown = page("eval", tmp_path / "pred", tmp_path / "gold")
+    assert shown.texts(".text:lang(zh)") == ["下雨了所以我们回家"]
+    first, third, bar = shown.run("""
+        const marks = [...document.querySelectorAll(".text:lang(fa) mark")];
+        const bar = getComputedStyle(marks[1]).borderRightStyle;
+        return [...marks.map((mark) => mark.getBoundingClientRect().x), bar]""")
+    assert first > third and bar == "solid"
+
+
+def test_a_cell_of_the_confusion_matrix_leads_to_its_pairs(page, tmp_path):
+    gold, pred = "causal causal causal mode mode", "causal mode mode causal query"
+    shown = page("eval", *pair(tmp_path, "c_dev.rels", rels(rows("d", pred)), rels(rows("d", gold))))
+    assert shown.texts(".rel h3") == ["4 errors"]
+    shown.click(".matrix [title^='gold causal, predicted mode']", "2")
+    assert shown.texts(".unit") == ["d left1", "d right1", "d left2", "d right2"]
+    shown.click(".matrix th[scope=row] button", "mode")
+    assert shown.texts(".labels .spurious") == ["causal", "query"]
+
+
+def test_units_are_shown_within_their_sentence(page, tmp_path):
+    cells = row("d", 0, "causal").split("\t")
+    cells[3:5], cells[9:11] = ["we <*> left", "as it rained"], ["so we , as it rained , left ."] * 2
+    gold = rels("\t".join(cells))
+    shown = page("eval", *pair(tmp_path, "c_dev.rels", gold.replace("causal", "mode"), gold))
+    assert shown.texts(".text") == [cells[9]]
+    assert shown.texts(".unit[data-number='1']") == ["we", "left"]
+
+
+def test_text_labels_and_names_stay_text(page, tmp_path):
+    pair(tmp_path, "<b>_dev.tok", *(document(MARKUP, labels, forms=["a", MARKUP]) for labels in ("BO", "BB")))
+    pair(tmp_path, "<b>_dev.rels", *(rels(row("d", 0, label, text=MARKUP)) for label in ("<i>", "__proto__")))
+    name = MARKUP.replace("=", ":")
+    shown = page("leaderboard", f"{name}={tmp_path / 'pred'}", "--data", tmp_path / "gold")
+    assert shown.texts(".text .missed") == [MARKUP] and shown.texts(".tile .name") == [name]
+    shown.click("nav a", "Relations")
+    assert shown.texts(".unit") == [MARKUP] * 2 and shown.texts(".labels mark") == ["__proto__", "<i>"]
+    assert shown.run("return document.querySelectorAll('img, i, td b').length") == 0
+
+
+def test_a_leaderboard_has_charts_curves_and_each_systems_errors(page, tmp_path):
+    scores = [{"corpus": "eng.rst.sample", "track": "treebanked", "score": 0.5}]
+    log = [
+        {"stage": stage, "step": step, "epoch": 1.0, "loss": loss, "scores": scores}
+        for stage, step, loss in (("a", 10, 0.4), ("a", 20, float("nan")), ("b", 5, 0.1))
+    ]
+    runs = [run(tmp_path / f"s{n}", 0.2, seed=n, log=log) for n in (1, 2)]
+    perfect = system(tmp_path / "perfect", 0, pattern="[es]*.rst.*_dev.conllu")
+    save(perfect / "zho.rst.sample_dev.conllu", "broken")
+    shown = page("leaderboard", *runs, perfect, "--data", "sample", status=1)
+    assert "zho.rst.sample_dev.conllu:1" in shown.texts(".failures li")[0]
+    assert len(shown.texts(".scores .symbol")) == 4 + 3 and shown.texts(".leader .name") == ["perfect"]
+    tips = shown.texts(".curve circle")
+    assert len(tips) == 2 * (3 + 2) and tips[2].endswith("stage b\nupdate 25, epoch 1.0: 50.00")
+    assert shown.texts(".errors .empty") == ["No errors."]
+    shown.click(".row", "zho.rst.sample")
+    assert "no prediction" in shown.texts(".errors .empty")[0]
+    shown.click("option", ": s2")
+    assert set(shown.texts(".place b")) == {"zho.rst.sample"}
+
+
+def test_a_long_list_is_drawn_a_page_at_a_time(page, tmp_path):
+    shown = page("eval", *pair(tmp_path, "c_dev.rels", *(rels(rows("d", f"{x} " * 20)) for x in "ab")))
+    assert len(shown.texts("article")) == 12
+    shown.click(".more")
+    assert len(shown.texts("article")) == 20 and not shown.texts(".more")
+
+
+def test_the_report_changes_no_output_and_survives_a_damaged_log(disrpt, tmp_path):
+    folder = run(tmp_path / "run", 0.1)
+    save(folder / "log.jsonl", '{"step": 1')
+    result = disrpt("eval", folder, "sample", "--report", tmp_path / "new/r.html")
+    assert result.out == disrpt("eval", folder, "sample").out and "log.jsonl is damaged" in result.err
+    assert "://" not in (tmp_path / "new/r.html").read_text("utf-8").replace("http://www.w3.org/2000/svg", "")
+
+
+def test_the_report_never_replaces_an_input(disrpt, tmp_path):
+    pred, gold = save(tmp_path / "p.html", document("d", "BO")), save(tmp_path / "g.tok", document("d", "BB"))
+    (tmp_path / "link.html").symlink_to(gold)
+    for report, status in ((gold, 2), (pred, 1), (tmp_path / "link.html", 1)):
+        disrpt("eval", pred, gold, "--report", report, status=status)
+    assert (pred.read_text(), gold.read_text()) == (document("d", "BO"), document("d", "BB"))
