@@ -163,7 +163,7 @@ def test_a_broken_checkpoint_is_refused(tiny_sat, tmp_path, change, cause):
         load_splitter(str(folder))
 
 
-def test_without_wtpsplit_the_extra_is_named(monkeypatch):
+def test_without_wtpsplit_its_install_command_is_given(monkeypatch):
     monkeypatch.setitem(sys.modules, "wtpsplit", None)
-    with pytest.raises(DisrptError, match=r"disrpt\[sat\].*`punctuation` and `fixed`"):
+    with pytest.raises(DisrptError, match=r"pip install wtpsplit.*`punctuation` and `fixed`"):
         load_splitter("segment-any-text/sat-3l")
