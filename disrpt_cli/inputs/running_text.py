@@ -35,17 +35,25 @@ class RunningText:
         return {} if self.start is None else {"start": self.start}
 
     def of_string(self, text: str) -> list[int]:
-        if text not in self._known:
-            ids = self._plain.encode(text).ids
-            if self._reserved.intersection(ids):
-                # The vocabulary itself holds the special tokens, but no single character spells one.
-                ids = [n for character in text for n in self._plain.encode(character).ids]
-            self._known[text] = [number for number in ids if number not in self._reserved]
-        return self._known[text]
+        """For a prompt's own words, which recur."""
+        return self._known.get(text) or self._known.setdefault(text, self._split(text))
 
     def of_text(self, words: Iterable[str]) -> list[int]:
-        return self.of_string(spaced(words))
+        return self._split(spaced(words))
 
     def forget(self) -> None:
-        """Drop the texts seen so far, so that memory does not grow with the number of files read."""
+        """Drop the strings seen so far, so that memory does not grow with the number of files read."""
         self._known.clear()
+
+    def _split(self, text: str) -> list[int]:
+        encoding = self._plain.encode(text)
+        if self._reserved.isdisjoint(encoding.ids):
+            return encoding.ids
+        # This vocabulary itself holds the special tokens, so spell them out.
+        pieces = (
+            [token.id for character in text[start:end] for token in self._plain.model.tokenize(character)]
+            if number in self._reserved
+            else [number]
+            for number, (start, end) in zip(encoding.ids, encoding.offsets, strict=True)
+        )
+        return [number for piece in pieces for number in piece if number not in self._reserved]

@@ -38,13 +38,8 @@ def surroundings(pair: Pair, reach: int) -> tuple[Sequence[str], Sequence[str], 
     """
     if not all(pair.spans):
         return (), (), ()
-    extents = [(span[0][0], span[-1][1]) for span in pair.spans]
-    (start, first_end), (second_start, end) = sorted(extents)
-    known = {
-        place: word
-        for unit, (low, high) in zip((pair.first, pair.second), extents, strict=True)
-        for place, word in (*enumerate(unit.before, low - len(unit.before)), *enumerate(unit.after, high))
-    }
+    (start, first_end), (second_start, end) = sorted((span[0][0], span[-1][1]) for span in pair.spans)
+    known = {} if pair.document else _sentence_words(pair)
 
     def words(low: int, high: int) -> list[str]:
         if pair.document:
@@ -56,6 +51,15 @@ def surroundings(pair: Pair, reach: int) -> tuple[Sequence[str], Sequence[str], 
     gap = [GAP] * (first_end + len(between) + len(rest) < second_start)
     end = max(end, first_end)
     return words(start - reach, start), [*between, *gap, *rest], words(end, end + reach)
+
+
+def _sentence_words(pair: Pair) -> dict[int, str]:
+    """The words around the units in their own sentences, by their places in the document."""
+    words: dict[int, str] = {}
+    for unit, span in zip((pair.first, pair.second), pair.spans, strict=True):
+        words.update(enumerate(unit.before, span[0][0] - len(unit.before)))
+        words.update(enumerate(unit.after, span[-1][1]))
+    return words
 
 
 def _check_fit(file: RelsFile, rows: Sequence[Row], document: Document) -> None:

@@ -34,6 +34,7 @@ def import_bitsandbytes() -> None:
 
 def four_bits(dtype: torch.dtype) -> Any:
     """QLoRA's quantization, for `from_pretrained`."""
+    import_bitsandbytes()
     from transformers import BitsAndBytesConfig
 
     return BitsAndBytesConfig(
@@ -53,6 +54,7 @@ def keep_trainable(stock: nn.Module) -> None:
 
 def add_lora(stock: nn.Module, layers: Sequence[nn.Module], settings: Settings) -> None:
     """Give each linear map in `layers` an adapter, and freeze all else."""
+    import_bitsandbytes()
     from peft import LoraConfig, inject_adapter_in_model
     from transformers.pytorch_utils import Conv1D
 

@@ -84,7 +84,7 @@ class Decoder(Network):
 
     def learning_rates(self) -> dict[str, float]:
         settings, layers = self.settings, _layers(self.stock, self.settings.model)
-        depth = {weight: number for number, layer in enumerate(layers, 1) for weight in layer.parameters()}
+        depth: dict[Tensor, int] = {w: n for n, layer in enumerate(layers, 1) for w in layer.parameters()}
         return {
             name: settings.learning_rate * settings.layer_decay ** (len(layers) - depth.get(weight, 0))
             for name, weight in self.trained_weights().items()
@@ -94,7 +94,7 @@ class Decoder(Network):
         return sum(map(adapters.true_size, self.parameters()))
 
     def frozen_weights(self) -> dict[str, Tensor]:
-        """None: a saved model names its base."""
+        """A saved model names its base, instead of holding it."""
         return {}
 
     def _packed(self, batch: Batch) -> Tensor:
@@ -113,7 +113,6 @@ class Decoder(Network):
     def _load(self, device: torch.device, precision: Precision) -> Any:
         assert self.spec.base is not None
         settings, folder = self.settings, self.spec.base.folder()
-        adapters.import_bitsandbytes()
         # Weights that are trained stay in fp32, where a small update is not rounded away.
         only_adapters = settings.lora_rank is not None and not settings.train_embeddings
         dtype = torch.bfloat16 if precision == "bf16" and only_adapters else torch.float32

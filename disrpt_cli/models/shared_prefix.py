@@ -73,7 +73,7 @@ def attend(
     prefix, grid = layout.prefix, layout.grid
     attention = partial(_attention, scaling=scaling, dropout=dropout)
     shared = attention(
-        *(each[:, :, :prefix] for each in (query, key, value)), layout.visible[:prefix, :prefix]
+        query[:, :, :prefix], key[:, :, :prefix], value[:, :, :prefix], layout.visible[:prefix, :prefix]
     )
     own = attention(
         _on_grid(query, grid[:, prefix:]), _on_grid(key, grid), _on_grid(value, grid), layout.visible[prefix:]

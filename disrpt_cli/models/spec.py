@@ -88,10 +88,9 @@ def read_spec(folder: Path) -> Spec:
     if "members" in values:
         raise DisrptError(f"{folder} holds several models: name one of its subfolders")
     try:
-        settings = Settings().updated(values["settings"], str(path))
-        return Spec(
-            **values | {"settings": settings, "base": Base(**values["base"]) if settings.prompt else None}
-        )
+        values["settings"] = Settings().updated(values["settings"], str(path))
+        values["base"] = Base(**values["base"]) if values["settings"].prompt else None
+        return Spec(**values)
     except (KeyError, TypeError) as error:
         raise FileError(path, f"is damaged: {error}") from error
 

@@ -40,6 +40,10 @@ def empty_network(spec: Spec, reader: Reader) -> Classifier:
 
 def save_model(model: Model, folder: Path, card: str) -> None:
     if folder.is_dir():
+        if model.spec.base is not None and read_spec(folder).base != model.spec.base:
+            raise FileError(
+                folder, f"{model.spec.base.name} has changed since this run began: start a new run."
+            )
         write_tensors(folder / TRAINED_FILE, model.network.trained_weights())
         write_text(folder / "README.md", card)
         return
