@@ -1,5 +1,7 @@
 """Choosing the device, and the precision that is fast on it."""
 
+import resource
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -7,6 +9,10 @@ import torch
 
 from disrpt_cli.errors import DisrptError
 from disrpt_cli.settings import Device, Precision
+
+# Only torch's CUDA allocator has an error class of its own. These are the words of the CPU's, of a
+# failed mapping, of the CUDA driver, and of cuBLAS and cuDNN.
+_OUT_OF_MEMORY = ("allocate memory", "bad_alloc", "out of memory", "_ALLOC_FAILED", "_ALLOCATION_FAILED")
 
 
 def choose_device(asked: Device) -> torch.device:
@@ -37,13 +43,19 @@ def describe(device: torch.device) -> str:
     return f"cpu ({torch.get_num_threads()} threads)"
 
 
+def peak_memory_bytes(device: torch.device) -> int:
+    if device.type == "cuda":
+        return torch.cuda.max_memory_allocated(device)
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
 @contextmanager
 def explaining_memory(advice: str) -> Iterator[None]:
     """Turn running out of memory, on either device, into a message with `advice`."""
     try:
         yield
-    except (MemoryError, RuntimeError) as error:
-        # On the CPU, torch raises a plain RuntimeError.
-        if isinstance(error, MemoryError | torch.OutOfMemoryError) or "allocate memory" in str(error):
+    except (MemoryError, RuntimeError, OSError) as error:
+        is_known = isinstance(error, MemoryError | torch.OutOfMemoryError)
+        if is_known or any(words in str(error) for words in _OUT_OF_MEMORY):
             raise DisrptError(f"out of memory: {advice}") from error
         raise

@@ -1,13 +1,15 @@
 """One process's work on a run: build the model, train it, and score the best one on every dev set."""
 
 import logging
-import resource
-import sys
 from collections.abc import Sequence
 
-import torch
-
-from disrpt_cli.models.hardware import choose_device, choose_precision, describe, explaining_memory
+from disrpt_cli.models.hardware import (
+    choose_device,
+    choose_precision,
+    describe,
+    explaining_memory,
+    peak_memory_bytes,
+)
 from disrpt_cli.models.storage import TRAINED_FILE, read_tensors, restore_trained
 from disrpt_cli.outputs import Report
 from disrpt_cli.settings import Device
@@ -119,7 +121,7 @@ class Session:
 
     def _summarise(self, loop: Loop) -> None:
         progress, speed = loop.progress, round(loop.progress.subwords / loop.progress.update_seconds)
-        memory = _peak_memory_bytes(self.updater.device)
+        memory = peak_memory_bytes(self.updater.device)
         self.record.summary = {
             "hardware": self.hardware,
             "parameters": self.parameters,
@@ -139,9 +141,3 @@ class Session:
                 self.folder.model,
             ),
         )
-
-
-def _peak_memory_bytes(device: torch.device) -> int:
-    if device.type == "cuda":
-        return torch.cuda.max_memory_allocated(device)
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
