@@ -90,9 +90,16 @@ def read_spec(folder: Path) -> Spec:
     try:
         values["settings"] = Settings().updated(values["settings"], str(path))
         values["base"] = Base(**values["base"]) if values["settings"].prompt else None
-        return Spec(**values)
+        return Spec(**values | {"backbone": _without_kernels(values["backbone"])})
     except (KeyError, TypeError) as error:
         raise FileError(path, f"is damaged: {error}") from error
+
+
+def _without_kernels(config: Any) -> Any:
+    """transformers takes `attn_implementation` and its like for hub ids of code to download and run."""
+    if not isinstance(config, dict):
+        return config
+    return {key: _without_kernels(value) for key, value in config.items() if "_implementation" not in key}
 
 
 def load_subwords(folder: Path, spec: Spec) -> "Vocabulary":
