@@ -86,11 +86,8 @@ def _download(name: str, revision: str | None, is_run: bool, state: str, weights
     try:
         # A download waits long for a hub that does not answer, so ask it something with a timeout first.
         info = hub.model_info(name, revision=revision, timeout=TIMEOUT_SECONDS)
-        wanted = (
-            _RUN_FILES
-            if is_run
-            else _backbone_files([file.rfilename for file in info.siblings or ()], weights)
-        )
+        files = [file.rfilename for file in info.siblings or ()]
+        wanted = _RUN_FILES if is_run else _backbone_files(files, weights)
         log.info("downloading %s", name)
         return Path(
             hub.snapshot_download(

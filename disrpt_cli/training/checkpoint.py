@@ -4,6 +4,7 @@ Dropout, the order of the data and the learning rate are functions of the seed a
 so that record is the random state and the schedule too.
 """
 
+import hashlib
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -11,10 +12,13 @@ from typing import Any
 
 import torch
 
+from disrpt_cli.errors import DisrptError, FileError
 from disrpt_cli.models.network import Network
 from disrpt_cli.models.storage import read_tensors, restore_trained, write_tensors
 
 STATE_FILE = "state.safetensors"
+# Of each frozen tensor, this many values are enough to tell one backbone from another.
+SAMPLED_VALUES = 256
 
 
 @dataclass
@@ -41,14 +45,22 @@ def save_checkpoint(
     tensors = dict(network.trained_weights())
     for index, state in optimizer.state_dict()["state"].items():
         tensors |= {f"optimizer/{index}/{name}": value for name, value in state.items()}
-    write_tensors(folder / STATE_FILE, tensors, {"progress": json.dumps(asdict(progress))})
+    metadata = {"progress": json.dumps(asdict(progress)), "network": _fingerprint(network)}
+    write_tensors(folder / STATE_FILE, tensors, metadata)
 
 
 def load_checkpoint(folder: Path, network: Network, optimizer: torch.optim.Optimizer) -> Progress:
     """Restore the network and the optimiser, if there is a checkpoint."""
     if not (folder / STATE_FILE).exists():
         return Progress()
-    tensors, metadata = read_tensors(folder / STATE_FILE)
+    try:
+        tensors, metadata = read_tensors(folder / STATE_FILE)
+    except FileError as error:
+        raise DisrptError(f"{error}. Restore it, or delete {folder} to train from the start") from error
+    if metadata.get("network") != _fingerprint(network):
+        raise DisrptError(
+            f"{network.settings.model} has changed since the run began: restore it, or choose another -o"
+        )
     restore_trained(network, tensors)
     state: dict[int, dict[str, torch.Tensor]] = {}
     for key, value in tensors.items():
@@ -57,3 +69,10 @@ def load_checkpoint(folder: Path, network: Network, optimizer: torch.optim.Optim
             state.setdefault(int(index), {})[name] = value.clone()
     optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
     return Progress(**json.loads(metadata["progress"]))
+
+
+def _fingerprint(network: Network) -> str:
+    """What a checkpoint relies on, yet lacks: the shapes of the network, and its frozen weights."""
+    shapes = [(name, list(weight.shape)) for name, weight in network.trained_weights().items()]
+    samples = [weight.flatten()[:SAMPLED_VALUES].tolist() for weight in network.frozen_weights().values()]
+    return hashlib.sha256(json.dumps([shapes, samples]).encode()).hexdigest()

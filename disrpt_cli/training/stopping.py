@@ -2,6 +2,7 @@
 
 import re
 import signal
+import sys
 import threading
 import time
 from types import FrameType
@@ -45,6 +46,7 @@ class StopRequest:
                 time.monotonic() + time_limit - min(MARGIN_SHARE * time_limit, MAX_MARGIN_SECONDS)
             )
         self._previous: dict[int, Any] = {}
+        self._has_interrupted = False
         # Until there is something to save, Ctrl-C need not wait.
         self.must_wait = False
         # The time limit counts only once some work is done, so that a requeued job always advances.
@@ -58,6 +60,9 @@ class StopRequest:
     def __exit__(self, *_: object) -> None:
         for number, handler in self._previous.items():
             signal.signal(number, handler)
+        # A library that was interrupted, as in an import, may have reported that as an error of its own.
+        if self._has_interrupted and sys.exception() is not None:
+            self.check()
 
     def check(self) -> None:
         """Raise `Stopped` if a stop was asked for."""
@@ -68,4 +73,6 @@ class StopRequest:
     def _note(self, number: int, _frame: FrameType | None) -> None:
         self._signal = signal.Signals(number).name
         if number == signal.SIGINT and not self.must_wait:
-            self.check()
+            self._has_interrupted = True
+            # Not `Stopped`, which a library's `except Exception` would swallow.
+            raise KeyboardInterrupt

@@ -2,19 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
 import torch
-from accelerate import Accelerator, DistributedDataParallelKwargs
 from torch import Tensor
+from torch.nn.parallel import DistributedDataParallel
 
 from disrpt_cli.inputs.batches import share_out
 from disrpt_cli.models.batch import collate
-from disrpt_cli.models.hardware import choose_device, choose_precision
+from disrpt_cli.models.hardware import choose_precision
 from disrpt_cli.models.network import Network
-from disrpt_cli.settings import Device, Settings
+from disrpt_cli.settings import Settings
 from disrpt_cli.training.epochs import Lesson, subwords_in
+from disrpt_cli.training.ranks import Ranks
 
 
 def rate_factor(settings: Settings, fraction: float) -> float:
@@ -25,43 +26,40 @@ def rate_factor(settings: Settings, fraction: float) -> float:
 
 
 class Updater:
-    def __init__(self, network: Network, device: Device) -> None:
-        self.network, self.settings = network, network.settings
-        options = DistributedDataParallelKwargs(broadcast_buffers=False, gradient_as_bucket_view=True)
-        # The network casts for itself, as it must in prediction too.
-        self.accelerator = Accelerator(
-            cpu=choose_device(device).type == "cpu", mixed_precision="no", kwargs_handlers=[options]
-        )
-        self.device = self.accelerator.device
-        network.place(self.device, choose_precision(self.settings.precision, self.device))
-        self._wrapped = self.accelerator.prepare(network)
+    def __init__(self, network: Network, device: torch.device, ranks: Ranks) -> None:
+        self.network, self.settings, self.device, self.ranks = network, network.settings, device, ranks
+        network.place(device, choose_precision(self.settings.precision, device))
+        self._wrapped = ranks.wrap(network)
         self._weights = list(network.trained_weights().values())
         self.optimizer = torch.optim.AdamW(self._groups(), betas=(0.9, 0.98), eps=1e-6, fused=True)
 
     def update(self, lessons: Sequence[Lesson], step: int, fraction: float) -> Tensor:
         """Learn from one batch, which every rank is given whole. Returns this rank's part of the loss."""
-        ranks, rank = self.accelerator.num_processes, self.accelerator.process_index
-        torch.manual_seed((self.settings.seed * 1_000_003 + step) * ranks + rank)
+        ranks = self.ranks
+        torch.manual_seed((self.settings.seed * 1_000_003 + step) * ranks.size + ranks.rank)
         if not self.network.training:
             self.network.train()
-        decisions = sum(len(lesson.targets) for lesson in lessons)
-        mine = share_out(lessons, subwords_in, ranks)[rank]
+        mine = share_out(lessons, subwords_in, ranks.size)[ranks.rank]
         # A rank with no share must still join the exchange of gradients, so it runs one lesson at weight 0.
-        parts = [
-            part for part in share_out(mine or lessons[:1], subwords_in, self.settings.accumulation) if part
-        ]
-        total = torch.zeros((), device=self.device)
-        for part in parts:
-            with nullcontext() if part is parts[-1] else self.accelerator.no_sync(self._wrapped):
-                targets = np.concatenate([lesson.targets for lesson in part])
-                batch = collate([lesson.example for lesson in part], self.device, targets)
-                loss = self._wrapped(batch) * (bool(mine) / decisions)
-                self.accelerator.backward(
-                    loss * ranks
-                )  # DDP averages over the ranks, where we want their sum.
-            total += loss.detach()
+        weight = bool(mine) / sum(len(lesson.targets) for lesson in lessons)
+        *earlier, last = filter(None, share_out(mine or lessons[:1], subwords_in, self.settings.accumulation))
+        with ranks.exchanging():
+            with self._keeping_gradients_local():
+                losses = [self._backward(part, weight) for part in earlier]
+            loss = sum(losses, self._backward(last, weight))
         self._step(rate_factor(self.settings, fraction))
-        return total
+        return loss
+
+    def _backward(self, lessons: Sequence[Lesson], weight: float) -> Tensor:
+        targets = np.concatenate([lesson.targets for lesson in lessons])
+        loss = self._wrapped(collate([lesson.example for lesson in lessons], self.device, targets)) * weight
+        # DDP averages over the ranks, where we want their sum.
+        (loss * self.ranks.size).backward()
+        return loss.detach()
+
+    def _keeping_gradients_local(self) -> AbstractContextManager[None]:
+        wrapped = self._wrapped
+        return wrapped.no_sync() if isinstance(wrapped, DistributedDataParallel) else nullcontext()
 
     def _step(self, factor: float) -> None:
         if self.settings.max_grad_norm is not None:
