@@ -40,3 +40,9 @@ test: .venv/installed-dev
 format: .venv/installed-dev
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
+
+completions: install
+	$(BIN)/python scripts/make_completions.py
+
+generated: completions
+	$(BIN)/python scripts/make_pages.py
