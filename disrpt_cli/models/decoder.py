@@ -126,6 +126,8 @@ class Decoder(Network):
 
             AttentionInterface.register(shared_prefix.ATTENTION, shared_prefix.attend)
             options["attn_implementation"] = shared_prefix.ATTENTION
+        elif self.spec.backbone.get("attn_logit_softcapping"):
+            options["attn_implementation"] = "eager"  # transformers 5.17 would take sdpa, and drop the cap.
         stock = load_stock("AutoModelForCausalLM", folder, self.spec.backbone, **options)
         # Under any other attention, each prompt would read those before it.
         assert not self.packs or stock.config._attn_implementation == shared_prefix.ATTENTION
