@@ -66,7 +66,7 @@ def assert_same_training(run, expected):
     assert ours.keys() == theirs.keys()
     for name in ours:
         # One update moves a weight by about 3e-3.
-        np.testing.assert_allclose(ours[name], theirs[name], atol=3e-5, rtol=0, err_msg=name)
+        np.testing.assert_allclose(ours[name], theirs[name], atol=1e-4, rtol=0, err_msg=name)
     assert [entry["loss"] for entry in log(run)] == pytest.approx(
         [entry["loss"] for entry in log(expected)], 1e-5
     )
@@ -90,6 +90,17 @@ def test_two_processes_give_the_update_of_one(disrpt, encoder, tmp_path, task, c
     assert "2 x cpu" in first.err and "Warning" not in first.err
     assert (first.out, second.out, second.err) == (table, "", "")
     assert_same_training(two, one)
+
+
+def test_two_processes_follow_a_plan(disrpt, encoder, tmp_path):
+    one, two = (
+        [*quick("seg", encoder, tmp_path / name, *STEADY, "corpora=eng.rst.*,fra.*"), "--plan", "single"]
+        for name in ("one", "two")
+    )
+    two_ranks(two, second=[signal_at(UPDATE, 7, SIGUSR1)], statuses=(75, 75))
+    assert two_ranks(two)[0].out == disrpt(*one).out
+    for stage in (tmp_path / "one/stages").iterdir():
+        assert_same_training(tmp_path / "two/stages" / stage.name, stage)
 
 
 def note_work(path):

@@ -100,19 +100,21 @@ def leftovers(folder):
 
 
 def test_kills_at_random_moments_change_nothing(command, alone, tmp_path):
-    moments, kills, runs = random.Random(0), 0, 0
+    moments, kills, runs = random.Random(0), [], 0
     span = 1.5 * record(alone)["summary"]["seconds"]
-    while kills < KILLS:
+    while len(kills) < KILLS:
         run, status, runs = tmp_path / str(runs), -SIGKILL, runs + 1
         while status == -SIGKILL:
             child = Process(command(run))
-            child.process.join(moments.uniform(0, span) if kills < KILLS else None)
+            child.process.join(moments.uniform(0, span) if len(kills) < KILLS else None)
             child.process.kill()
             result = child.wait(None)
-            status, kills = result.status, kills + (result.status == -SIGKILL)
+            status = result.status
             assert status in (0, -SIGKILL), result.err
+            if status:
+                kills.append(progress(run)["step"] if (run / STATE).exists() else None)
         assert outcome(run) == outcome(alone)
-    print(f"{kills} kills survived, in {runs} runs")
+    print(f"{len(kills)} kills survived in {runs} runs, with checkpoints at {kills}")
 
 
 @linux_only
