@@ -16,6 +16,7 @@ from disrpt_cli.inputs.examples import ints
 from disrpt_cli.inputs.readers import first_position
 from disrpt_cli.models.batch import Batch, to_device
 from disrpt_cli.models.encoder import Encoder
+from disrpt_cli.models.hardware import has_flash_attention
 from disrpt_cli.models.projection import Projection
 from disrpt_cli.settings import Settings
 
@@ -139,7 +140,7 @@ def _attention_within(lengths: list[int], device: torch.device) -> Attention:
     def one_by_one(projected: Tensor) -> Tensor:
         return torch.cat([_attend(sequence) for sequence in projected.split(lengths)])
 
-    if device.type != "cuda" or torch.cuda.get_device_capability(device) < (8, 0):
+    if not has_flash_attention(device):
         return one_by_one
 
     from torch.nn.attention.varlen import varlen_attn

@@ -1,10 +1,10 @@
 """`predict` on files. A DISRPT file comes back as it was, but for its labels."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING
 
 from disrpt_cli.errors import DisrptError, FileError, UsageError
 from disrpt_cli.formats.files import replacing
@@ -46,8 +46,12 @@ def predict_files(
             def on_batch(done: float, number: int = number, name: str = job.source.path.name) -> None:
                 report((number + done) / len(jobs), name)
 
+            lines: Iterable[str] = ()
             with delivery.attempt():
-                _predict_file(predictor, job, options.corpus, delivery, sink, on_batch)
+                lines = _predict_file(predictor, job, options.corpus, delivery, on_batch)
+            # Outside the attempt: if this fails, the one file of probabilities must not be published.
+            if sink is not None:
+                sink.writelines(lines)
         predict_texts(
             predictor,
             texts,
@@ -101,9 +105,9 @@ def _predict_file(
     job: Job,
     corpus: str | None,
     delivery: Delivery,
-    sink: TextIO | None,
     on_batch: Callable[[float], None],
-) -> None:
+) -> Iterable[str]:
+    """Returns the lines for `--probabilities`, which are made only if they are read."""
     path = job.source.path
     dataset = predictor.read(path, corpus)
     if dataset.wholly_masked:
@@ -111,7 +115,7 @@ def _predict_file(
         if job.source.named:
             raise FileError(path, cause)
         log.info("skipping %s: %s", path, cause)
-        return
+        return ()
     if not any(entry.gold for entry in dataset.entries):
         raise FileError(path, f"has no {'pairs' if dataset.task == 'rel' else 'words'} to predict.")
     if dataset.masked_documents:
@@ -120,8 +124,7 @@ def _predict_file(
         )
     predictions = predictor.predict(dataset.items, dataset.corpus, on_batch)
     delivery.write(job, dataset.render([prediction.labels for prediction in predictions]))
-    if sink is not None:
-        sink.writelines(_probability_lines(dataset, predictions, predictor.spec(dataset.corpus).labels))
+    return _probability_lines(dataset, predictions, predictor.spec(dataset.corpus).labels)
 
 
 def _probability_lines(

@@ -50,10 +50,7 @@ def read_corpora(
     if settings.drop_dev_overlap:
         texts = DevTexts(dev.dataset for corpus in found for dev in corpus.dev[:1])
         for corpus in found:
-            if corpus.train and (shared := texts.documents_in(corpus.train)):
-                _leave_out(
-                    corpus, "whose text is in a dev set", lambda e, shared=shared: e.document in shared
-                )  # type: ignore[misc]
+            _leave_out_overlap(corpus, texts)
     for corpus in found:
         for reason, count in corpus.left_out.items():
             log.info("%s: left out %d training %s", corpus.name, count, reason)
@@ -113,6 +110,11 @@ def _leave_out(data: CorpusData, reason: str, is_left_out: Callable[[Entry], boo
     if count := len(data.train.entries) - len(kept):
         data.left_out[f"{'pairs' if data.train.task == 'rel' else 'documents'} {reason}"] += count
     data.train = data.train.only(kept) if kept else None
+
+
+def _leave_out_overlap(data: CorpusData, texts: DevTexts) -> None:
+    shared = texts.documents_in(data.train) if data.train else set()
+    _leave_out(data, "whose text is in a dev set", lambda entry: entry.document in shared)
 
 
 def _hold_out(data: CorpusData, files: "_Files") -> None:

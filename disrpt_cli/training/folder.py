@@ -86,10 +86,9 @@ class RunFolder:
             return None
         values = read_versioned_json(self.record_file)
         try:
-            settings = Settings().updated(values["settings"], str(self.record_file))
-            return RunRecord(
-                **values | {"settings": settings, "scores": [DevScore(**s) for s in values["scores"]]}
-            )
+            values["settings"] = Settings().updated(values["settings"], str(self.record_file))
+            values["scores"] = [DevScore(**score) for score in values["scores"]]
+            return RunRecord(**values)
         except (KeyError, TypeError) as error:
             raise FileError(self.record_file, f"is damaged: {error}") from error
 

@@ -95,8 +95,9 @@ def admit(request: Request, folder: RunFolder) -> tuple[RunRecord, list[Corpus]]
         if default is not None:
             recipe, settings = resolve_settings(request)
     read = (request.recipe, settings.start_from, settings.label_map, settings.model, settings.plan)
-    for path in (*filter(None, read), *(path for corpus in corpora for path in corpus.files.values())):
-        if folder.owns(path) and Path(path).exists():
+    files = [path for corpus in corpora for path in corpus.files.values()]
+    for path in [*map(Path, filter(None, read)), *files]:
+        if folder.owns(path) and path.exists():
             raise DisrptError(
                 f"this command reads {path}, so it cannot replace {folder.path}: choose another -o"
             )
