@@ -103,7 +103,7 @@ def test_the_corpus_comes_from_as_or_a_known_name(disrpt, trained, tmp_path):
     for name in ("a", "eng.rst.sample_test", "eng.rst.sample2"):
         save(tmp_path / "in" / f"{name}.txt", ENGLISH)
     command = ["predict", trained("seg"), tmp_path / "in", "--format", "tsv", "--precision", "fp32", "-o"]
-    assert disrpt(*command, tmp_path / "free").err.count("an unnamed corpus") == 1
+    assert disrpt(*command, tmp_path / "free").err.count("to follow: eng.rst.sample, fra") == 1
     disrpt(*command, tmp_path / "as", "--as", "eng.rst.sample")
     free, told = tree(tmp_path / "free"), tree(tmp_path / "as")
     assert told["a.tsv"] == free["eng.rst.sample_test.tsv"] != free["a.tsv"] == free["eng.rst.sample2.tsv"]
@@ -191,7 +191,7 @@ def test_a_by_sentence_model_of_one_corpus(disrpt, encoder, tmp_path):
     def last_words(text):
         options = ["--probabilities", tmp_path / "p", "--precision", "fp32"]
         assert (
-            "not trained"
+            "to follow"
             not in disrpt("predict", tmp_path / "run", save(tmp_path / "a.txt", text), *options).err
         )
         return [word["probabilities"]["B"] for word in records((tmp_path / "p").read_text())[-3:]]

@@ -37,6 +37,7 @@ def paragraphs(text):
         ("ok👩\u200d👩\u200d👧👍🏽🇫🇷🇩🇪", "ok 👩\u200d👩\u200d👧 👍🏽 🇫🇷 🇩🇪"),
         ("in\u00adfor\u00ad\nmation a\u200bb\u00a0c", "information a b c"),
         ("我们用BERT做实验。“好”……", "我们 用 BERT 做实 验 。 “ 好 ” ……"),
+        ("你的人的目的的确", "你 的 人 的 目的 的确"),
         ("ร.ท.น้ำ เพราะที่", "ร. ท. น้ำ เพ ราะที่"),
     ],
 )
@@ -73,7 +74,7 @@ def test_wrapping_changes_no_word(text):
 
 
 PIECES = [
-    *"aAé1 \n\r\t.,'’-@/字ก่เ👍\u0301\u200c\u200d\u200b\u00ad\ufeff\x1b",
+    *"aAé1 \n\r\t.,'’-@/字的ก่เ👍\u0301\u200c\u200d\u200b\u00ad\ufeff\x1b",
     "n't",
     "l'",
     "-il",

@@ -67,6 +67,8 @@ _LONGEST_WITH_CLITIC = 60
 
 # What is never cut: a character and its marks, with the Thai and Lao vowels that stand beside it.
 _CLUSTER = regex.compile(r"[เ-ไເ-ໄ]?\X[ะาๅະາ]*\.?")
+# Tokenizers join the particle 的 to its neighbours, yet it ends a relative clause, and so often a unit.
+_PARTICLE = regex.compile(r"(?<![目标標])的(?![确確士])")
 _VISIBLE = regex.compile(r"[^\s\p{Cf}]+")
 _BESIDE_UNSPACED = rf"[{UNSPACED}“”‘’…—]"
 _SEAMLESS_WRAP = regex.compile(
@@ -144,5 +146,7 @@ def _unspaced_words(run: str, offset: int, guess: Guesser) -> Iterator[tuple[int
     places = [offset + place for found in letters for place in range(*found.span())]
     joined = "".join([found[0] for found in letters])
     allowed = {cluster.start() for cluster in _CLUSTER.finditer(joined)}
-    for first, last in pairwise(sorted({0, len(joined), *allowed.intersection(guess(joined))})):
+    edges = [0, *(edge for found in _PARTICLE.finditer(joined) for edge in found.span()), len(joined)]
+    guessed = (start + cut for start, end in pairwise(edges) for cut in (0, *guess(joined[start:end])))
+    for first, last in pairwise(sorted({0, len(joined), *allowed.intersection(guessed)})):
         yield places[first], places[last - 1] + 1

@@ -84,13 +84,21 @@ class Predictor:
 
         if corpus not in self._announced:
             self._announced.add(corpus)
-            if self.roster.members:
-                log.info(
-                    "%s is served by the model %s", corpus or "the text", self.roster.folder_for(corpus).name
-                )
-            self.spec(corpus).say_if_unknown(corpus)
+            self._announce(corpus)
         with explaining_memory("predict with --device cpu, or split the input into smaller files"):
             model = self.model(corpus)
             predictions = model.predict(items, on_batch=on_batch)
         model.subwords.forget()
         return predictions
+
+    def _announce(self, corpus: str) -> None:
+        if self.roster.members:
+            log.info(
+                "%s is served by the model %s", corpus or "the text", self.roster.folder_for(corpus).name
+            )
+        if corpus:
+            self.spec(corpus).say_if_unknown(corpus)
+        else:
+            log.info(
+                "the text names no corpus. --as chooses one to follow: %s", ", ".join(sorted(self.corpora))
+            )
