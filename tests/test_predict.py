@@ -8,6 +8,7 @@ import pytest
 from disrpt_cli.formats.corpora import SAMPLE
 from disrpt_cli.formats.rels import read_rels
 from disrpt_cli.formats.tokens import parse_tokens, read_tokens
+from disrpt_cli.models.hardware import cpu_has
 
 SEG, CONN, REL = "fra.sdrt.sample_test.conllu", "eng.pdtb.sample_test.conllu", "eng.rst.sample_test.rels"
 FILES = {"seg": SEG, "conn": CONN, "rel": REL}
@@ -252,6 +253,8 @@ def test_a_release_goes_to_the_runs_predictions(disrpt, trained, tmp_path):
 
 @pytest.mark.parametrize("precision", ["bf16", "int8"])
 def test_lower_precision_stays_close(probabilities, precision):
+    if precision == "int8" and not cpu_has("avx2"):
+        pytest.skip("int8 needs AVX2")
     exact = probabilities("seg", sample(SEG), "--precision", "fp32")
     rough = probabilities("seg", sample(SEG), "--precision", precision, "--device", "cpu")
     assert 0 < max(abs(a["B"] - b["B"]) for a, b in zip(exact, rough, strict=True)) < 0.1

@@ -22,8 +22,8 @@ def choose_device(asked: Device) -> torch.device:
 
 
 def choose_precision(asked: Precision, device: torch.device) -> Precision:
-    if asked == "int8" and device.type != "cpu":
-        raise DisrptError("--precision int8 is for the CPU: add --device cpu, or use bf16")
+    if asked == "int8" and not (device.type == "cpu" and cpu_has("avx2")):
+        raise DisrptError("--precision int8 needs --device cpu, and an x86 processor with AVX2: use auto")
     if asked != "auto":
         return asked
     return "bf16" if _has_bf16(device) else "fp32"
@@ -33,8 +33,13 @@ def _has_bf16(device: torch.device) -> bool:
     """Emulated bf16 never fails, but it is up to ten times slower than fp32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
+    return cpu_has("avx512_bf16", "amx_bf16")
+
+
+def cpu_has(*instruction_sets: str) -> bool:
+    """Whether it has any of them."""
     capabilities = torch.cpu.get_capabilities()
-    return any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
+    return any(capabilities.get(name) for name in instruction_sets)
 
 
 def has_flash_attention(device: torch.device) -> bool:

@@ -46,10 +46,11 @@ class Spec:
         unknown = [
             name for name, part in parts.items() if part(corpus) not in set(map(part, self.corpora)) - {None}
         ]
-        what = f"the corpus {corpus!r}" if corpus else "an unnamed corpus"
         also = f", and does not know its {' or '.join(unknown)}" if unknown else ""
         advice = near_matches(corpus, self.corpora)
-        log.info("the model was not trained on %s%s; --as names one to follow.%s", what, also, advice)
+        log.info(
+            "the model was not trained on the corpus %r%s; --as names one to follow.%s", corpus, also, advice
+        )
 
 
 def versioned_json(values: dict[str, Any]) -> str:
