@@ -166,14 +166,17 @@ def test_four_bit_weights_count_in_full(qwen):
     assert sum(weight.numel() for weight in quantized.parameters()) < quantized.size() == plain.size()
 
 
-def test_llm_is_under_the_cap_on_qwen3_4b(qwen, tmp_path):
+@pytest.mark.parametrize(
+    ("recipe", "layers", "size"), [("llm", 35, 3_985_806_080), ("discret-llm", 36, 4_088_571_904)]
+)
+def test_only_llm_is_under_the_cap_on_qwen3_4b(qwen, tmp_path, recipe, layers, size):
     from transformers import AutoConfig, AutoModelForCausalLM
 
     from disrpt_cli.models.backbone import read_config
 
     published = AutoConfig.for_model("qwen3", **QWEN3_4B)
     published.save_pretrained(tmp_path)
-    network, _ = build(qwen)
+    network, _ = build(qwen, recipe)
     with torch.device("meta"):
         whole = AutoModelForCausalLM.from_config(copy.deepcopy(published))
         network.take(
@@ -182,5 +185,5 @@ def test_llm_is_under_the_cap_on_qwen3_4b(qwen, tmp_path):
     layer = sum(weight.numel() for weight in whole.model.layers[0].parameters())
     adapters = sum(weight.numel() for weight in network.trained_weights().values())
     assert whole.num_parameters() == 4_022_468_096
-    assert adapters == 35 * 32 * (3 * (2560 + 9728) + 2 * (2560 + 4096) + 2 * (2560 + 1024))
-    assert network.size() == whole.num_parameters() - layer + adapters + 17 * 2560 < 4e9
+    assert adapters == layers * 32 * (3 * (2560 + 9728) + 2 * (2560 + 4096) + 2 * (2560 + 1024))
+    assert network.size() == whole.num_parameters() - (36 - layers) * layer + adapters + 17 * 2560 == size
