@@ -84,12 +84,14 @@ class Delivery:
     def __init__(self, jobs: Sequence[Job], to_stdout: Callable[[str], object]) -> None:
         self.total, self.to_stdout = len(jobs), to_stdout
         self.written = self.failed = 0
+        self.last_target: Path | None = None
 
     def write(self, job: Job, text: str) -> None:
         if job.target is None:
             self.to_stdout(text)
         else:
             write_text(job.target, text)
+            self.last_target = job.target
         self.written += 1
 
     def write_all(self, results: Sequence[tuple[Job, str]]) -> None:
@@ -97,6 +99,7 @@ class Delivery:
         files = {job.target: text for job, text in results if job.target is not None}
         failures = write_texts(files)
         self.written += len(files) - len(failures)
+        self.last_target = next((path for path in reversed(files) if path not in failures), self.last_target)
         for failure in failures.values():
             with self.attempt():
                 raise failure

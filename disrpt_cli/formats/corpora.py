@@ -77,7 +77,12 @@ def corpus_task(
 
 
 def matches(corpus_name: str, globs: Iterable[str]) -> bool:
-    return any(fnmatchcase(corpus_name, glob) for glob in globs)
+    return any(fnmatchcase(corpus_name.lower(), glob.lower()) for glob in globs)
+
+
+def spelled_as(corpus_name: str, known: Iterable[str]) -> str:
+    """A corpus's name in the letter case that `known` gives it, if it is there."""
+    return next((name for name in known if name.lower() == corpus_name.lower()), corpus_name)
 
 
 def read_file(path: Path | str) -> TokenFile | RelsFile:
@@ -105,17 +110,23 @@ def data_files(folder: Path) -> list[Path]:
 def find_corpora(data: Path | str, globs: Sequence[str] = ()) -> list[Corpus]:
     """The corpora whose names match any of the globs, or all of them, sorted. No file is opened."""
     folder = data_folder(data)
-    paths = defaultdict(list)
-    for path in data_files(folder):
-        if (name := name_parts(path)).partition:
-            paths[name.corpus].append(path)
+    paths = _by_corpus(data_files(folder))
     if not paths:
         raise FileError(folder, "holds no corpus: expected files such as NAME_train.conllu or NAME_dev.rels.")
     for glob in globs:
-        if not any(fnmatchcase(name, glob) for name in paths):
+        if not any(matches(name, [glob]) for name in paths):
             raise DisrptError(f"No corpus in {folder} matches {glob!r}.{_suggestion(glob, list(paths))}")
     chosen = [name for name in sorted(paths) if not globs or matches(name, globs)]
     return [_corpus(name, paths[name]) for name in chosen]
+
+
+def _by_corpus(files: Iterable[Path]) -> dict[str, list[Path]]:
+    """Names that differ only in letter case are one corpus, for which lower case is preferred."""
+    groups = defaultdict(list)
+    for path in files:
+        if (name := name_parts(path)).partition:
+            groups[name.corpus.lower()].append(path)
+    return {max(name_parts(path).corpus for path in group): group for group in groups.values()}
 
 
 def _files_in(folder: Path) -> list[Path]:

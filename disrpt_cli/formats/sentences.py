@@ -13,7 +13,7 @@ from conllu.parser import DEFAULT_FIELDS
 from disrpt_cli.errors import FileError
 from disrpt_cli.formats.documents import COLUMNS, Document
 from disrpt_cli.formats.files import BOM
-from disrpt_cli.formats.tokens import _NEWDOC, _NOT_A_WORD, TokenFile, _misc_column
+from disrpt_cli.formats.tokens import NEWDOC, NOT_A_WORD, TokenFile, misc_column
 
 log = logging.getLogger(__name__)
 
@@ -69,7 +69,7 @@ class _Writer:
     def _attach(self, number: int, words: list[int]) -> None:
         """An empty node stays with the word before it, and any other line with the word after it."""
         following = bisect_left(words, number)
-        node = _NOT_A_WORD.fullmatch(self._cells(number)[0])
+        node = NOT_A_WORD.fullmatch(self._cells(number)[0])
         is_multiword = node is not None and node[2] == "-"
         if is_multiword and following == len(words):
             raise FileError(self.file.path, "no word follows this multiword token.", number)
@@ -83,14 +83,14 @@ class _Writer:
         """The multiword tokens and empty nodes among these lines, renumbered to follow word `previous`."""
         tokens = []
         for cells in map(self._cells, numbers):
-            if node := _NOT_A_WORD.fullmatch(cells[0]):
+            if node := NOT_A_WORD.fullmatch(cells[0]):
                 end = min(previous + 1 + max(int(node[3]) - int(node[1]), 0), last)
                 new_id = f"{previous + 1}-{end}" if node[2] == "-" else f"{previous}.{node[3]}"
                 tokens.append(self._token(new_id, cells[1] or "_", cells))
         return tokens
 
     def _token(self, new_id: str, form: str, cells: list[str]) -> Token:
-        column = _misc_column(cells)
+        column = misc_column(cells)
         misc = cells[column] if column < len(cells) else "_"
         # In a line that lost a column, there is no telling which one each cell is.
         if len(cells) < COLUMNS:
@@ -105,6 +105,6 @@ class _Writer:
     def _comment(self, number: int) -> str:
         """The text of a comment that is worth keeping; empty for any other line."""
         line = self.file.lines[number - 1].lstrip(BOM).strip()
-        if not line.startswith("#") or _NEWDOC.fullmatch(line) or _ABOUT_OLD_SENTENCE.match(line):
+        if not line.startswith("#") or NEWDOC.fullmatch(line) or _ABOUT_OLD_SENTENCE.match(line):
             return ""
         return line[1:].strip()

@@ -19,9 +19,9 @@ __all__ = ["Document", "Syntax", "TokenFile", "parse_tokens", "read_tokens"]
 
 log = logging.getLogger(__name__)
 
-_NEWDOC = re.compile(r"#\s*newdoc(?:[\s_]*id\b\s*[=:]?|\s*=|$)(.*)", re.IGNORECASE)
+NEWDOC = re.compile(r"#\s*newdoc(?:[\s_]*id\b\s*[=:]?|\s*=|$)(.*)", re.IGNORECASE)
 _SPEAKER = re.compile(r"#\s*speaker\s*=(.*)", re.IGNORECASE)
-_NOT_A_WORD = re.compile(r"([0-9]{1,9})([-.])([1-9][0-9]{0,8})")
+NOT_A_WORD = re.compile(r"([0-9]{1,9})([-.])([1-9][0-9]{0,8})")
 _QUOTED_PUNCTUATION = re.compile(r'\t(""""|",")\t')
 # Two released lines lost the tab after their ID, as in `14si`.
 _ID_JOINED_TO_FORM = re.compile(r"([0-9]{1,9})([^\W\d].*)")
@@ -46,6 +46,14 @@ class TokenFile:
                 cause = f"a second document has the id {excerpt(document.id)}. Give each its own."
                 raise FileError(self.path, cause, document.lines[0])
         return {document.id: document for document in self.documents} | found
+
+    def unlabelled_lines(self, document: Document) -> list[int]:
+        """Its words that lack a label in a file that labels every word, as those of 2024 and later do."""
+        outside = misc.spelling_of(self.label_items, self.task).outside if self.task else ""
+        if outside not in self.label_items:
+            return []
+        lines = self.lines
+        return [n for n in document.lines if outside not in lines[n - 1] and not _items_on(lines[n - 1])]
 
     def render(self, task: WordTask, labels: Sequence[Sequence[str]]) -> str:
         """The file's text with these labels, one list for each document, in place of its own."""
@@ -154,7 +162,7 @@ class _Parser:
             self._comment(stripped)
             return []
         cells = self._repair(cells, number)
-        if node := _NOT_A_WORD.fullmatch(cells[0]):
+        if node := NOT_A_WORD.fullmatch(cells[0]):
             self.other_nodes.append(number)
             if node[2] == "-":
                 self._multiword = int(node[3]) - int(node[1]) + 1
@@ -166,7 +174,7 @@ class _Parser:
         return cells
 
     def _comment(self, comment: str) -> None:
-        if newdoc := _NEWDOC.fullmatch(comment):
+        if newdoc := NEWDOC.fullmatch(comment):
             self._open_document(newdoc[1].strip())
             self._named = True
         elif speaker := _SPEAKER.fullmatch(comment):
@@ -182,7 +190,7 @@ class _Parser:
             raise FileError(self.path, cause, number)
         if number == len(self.lines) and len(cells) < self.lines[number - 2].count("	") < COLUMNS:
             raise FileError(self.path, "the file ends in the middle of a line: it was cut short.", number)
-        value = cells[column] if (column := _misc_column(cells)) < len(cells) else "_"
+        value = cells[column] if (column := misc_column(cells)) < len(cells) else "_"
         if joined := _joined_id(cells):
             return [joined[1], joined[2], value]
         return [cells[0], cells[1], value]
@@ -215,7 +223,7 @@ def _joined_id(cells: list[str]) -> re.Match[str] | None:
     return _ID_JOINED_TO_FORM.fullmatch(cells[0].lstrip(BOM).strip()) if len(cells) == COLUMNS - 1 else None
 
 
-def _misc_column(cells: list[str]) -> int:
+def misc_column(cells: list[str]) -> int:
     """The tenth column; but a short line may have lost another, and then a label in its last one counts."""
     if 2 < len(cells) < COLUMNS and (misc.label_items(cells[-1]) or _joined_id(cells)):
         return len(cells) - 1
@@ -224,7 +232,7 @@ def _misc_column(cells: list[str]) -> int:
 
 def _items_on(line: str) -> tuple[str, ...]:
     cells = line.split("\t")
-    column = _misc_column(cells)
+    column = misc_column(cells)
     return misc.label_items(cells[column]) if column < len(cells) else ()
 
 
@@ -236,7 +244,7 @@ def _relabel(line: str, label: str, spelling: misc.Spelling, replaced: set[WordT
         return line
     body = line.rstrip("\r")
     cells = body.split("\t")
-    column = _misc_column(cells)
+    column = misc_column(cells)
     cells += ["_"] * (column + 1 - len(cells))
     cells[column] = misc.with_item(cells[column], item, replaced)
     return "\t".join(cells) + line[len(body) :]

@@ -1,7 +1,8 @@
 """A file as the items that a model sees, with the answers kept apart from them."""
 
 import logging
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,6 +17,9 @@ from disrpt_cli.settings import Device, Settings, Track
 
 log = logging.getLogger(__name__)
 
+# No released sentence is longer than 270 words.
+MAX_SOLE_SENTENCE_WORDS = 300
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -23,7 +27,7 @@ class Entry:
 
     item: Item
     gold: Sequence[str]  # one label for each decision
-    document: str
+    document: str  # its id, with a count after it if an earlier document to tag has the same
     masked: bool
 
 
@@ -49,6 +53,15 @@ class Dataset:
 
     def only(self, entries: Sequence[Entry]) -> "Dataset":
         return replace(self, entries=list(entries))
+
+    def as_plain(self) -> "Dataset":
+        """The same documents without their sentences, for a tagger that needs no splitter."""
+        entries = [
+            replace(entry, item=Passage(self.corpus, entry.item.forms))
+            for entry in self.entries
+            if isinstance(entry.item, Passage)
+        ]
+        return replace(self, track="plain", entries=entries)
 
     def render(self, labels: Sequence[Sequence[str]]) -> str:
         """The file with these labels, one list for each entry that it was read with."""
@@ -77,7 +90,13 @@ def word_dataset(
     """With `plain`, a treebanked file is read as its `.tok` would be."""
     treebanked = file.treebanked and not plain
     items = passages(file.documents, corpus, settings, treebanked=treebanked, device=device)
-    entries = [Entry(item, d.labels, d.id, d.masked) for item, d in zip(items, file.documents, strict=True)]
+    if treebanked and (unsplit := [d for d in file.documents if _is_unsplit(d, settings)]):
+        message = "%s:%d: %d long documents have no sentence break, so they are read as plain text"
+        log.warning(message, file.path, unsplit[0].lines[0], len(unsplit))
+    entries = [
+        Entry(item, document.labels, name, document.masked)
+        for item, document, name in zip(items, file.documents, _distinct_ids(file.documents), strict=True)
+    ]
     return Dataset(task, corpus, "treebanked" if treebanked else "plain", file, entries)
 
 
@@ -88,7 +107,9 @@ def passages(
     if treebanked and settings.track != "plain":
         with_syntax = "syntax" in settings.features
         return [
-            Passage(corpus, d.forms, d.sentence_starts, d.syntax() if with_syntax else None)
+            Passage(corpus, d.forms)
+            if _is_unsplit(d, settings)
+            else Passage(corpus, d.forms, d.sentence_starts, d.syntax() if with_syntax else None)
             for d in documents
         ]
     if not settings.by_sentence:
@@ -105,6 +126,19 @@ def file_beside(rels: Path) -> Path | None:
     """The `.conllu`, or else the `.tok`, that holds the documents of a `.rels` file."""
     beside = (rels.with_suffix(case(suffix)) for suffix in KINDS for case in (str.lower, str.upper))
     return next((path for path in beside if name_parts(path).kind != "rels" and path.is_file()), None)
+
+
+def _is_unsplit(document: Document, settings: Settings) -> bool:
+    """Told that no sentence starts in such a document, a tagger would miss most of its units."""
+    is_endless = len(document.sentence_starts) == 1 and len(document.forms) > MAX_SOLE_SENTENCE_WORDS
+    return is_endless and not settings.by_sentence
+
+
+def _distinct_ids(documents: Sequence[Document]) -> Iterator[str]:
+    seen: Counter[str] = Counter()
+    for document in documents:
+        seen[document.id] += 1
+        yield document.id if seen[document.id] == 1 else f"{document.id} ({seen[document.id]})"
 
 
 def _pair_dataset(file: RelsFile, corpus: str, label_map: LabelMap | None) -> Dataset:
@@ -136,4 +170,9 @@ def _legible_documents(file: RelsFile) -> dict[str, Document]:
         log.warning(
             "%s lacks %d documents of %s, whose own text is read instead", path, len(missing), file.path.name
         )
-    return {name: document for name, document in documents.items() if not document.masked}
+    legible = {name: document for name, document in documents.items() if not document.masked}
+    if hidden := (wanted & documents.keys()) - legible.keys() - file.masked_documents:
+        log.warning(
+            "%s masks %d documents of %s, whose own text is read instead", path, len(hidden), file.path.name
+        )
+    return legible

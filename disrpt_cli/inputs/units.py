@@ -1,8 +1,10 @@
 """Rows of a `.rels` file as pairs, with text and context from the document beside it where there is one."""
 
+import logging
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from disrpt_cli.errors import FileError
 from disrpt_cli.formats.rels import RelsFile, Row, Span
@@ -10,6 +12,8 @@ from disrpt_cli.formats.tokens import Document, Syntax
 from disrpt_cli.inputs.items import Pair, Unit
 from disrpt_cli.inputs.structure import PairGraph, same_sentence
 from disrpt_cli.inputs.syntax import pair_facts
+
+log = logging.getLogger(__name__)
 
 GAP_IN_FILE = "<*>"
 GAP = "..."
@@ -21,13 +25,19 @@ def read_pairs(file: RelsFile, corpus: str, documents: Mapping[str, Document]) -
     grouped: dict[str, list[Row]] = defaultdict(list)
     for row in file.rows:
         grouped[row.document].append(row)
-    pairs = {}
-    for name, rows in grouped.items():
-        document = documents.get(name)
+    pairs, misfits = {}, []
+    for name in grouped:
+        rows, document = grouped[name], documents.get(name)
         if document is not None:
-            _check_fit(file, rows, document)
+            misfits += _check_fit(file, rows, document)
+            rows = [_with_sentences(row, document) for row in rows]
         graph, syntax = PairGraph(rows), document.syntax() if document else None
         pairs.update({row.line: _pair(row, corpus, document, graph, syntax) for row in rows})
+    if misfits:
+        message = (
+            "%s:%d: the text of %d units is not at their spans in the file beside it, whose words are read"
+        )
+        log.warning(message, file.path, min(misfits), len(misfits))
     return [pairs[row.line] for row in file.rows]
 
 
@@ -62,7 +72,8 @@ def _sentence_words(pair: Pair) -> dict[int, str]:
     return words
 
 
-def _check_fit(file: RelsFile, rows: Sequence[Row], document: Document) -> None:
+def _check_fit(file: RelsFile, rows: Sequence[Row], document: Document) -> list[int]:
+    """Refuse a document that is not the rows' own. Returns the line of each unit that differs from it."""
     advice = "the two files must come from one release"
     for row in rows:
         end = max((span[-1][1] for span in row.spans if span), default=0)
@@ -70,19 +81,34 @@ def _check_fit(file: RelsFile, rows: Sequence[Row], document: Document) -> None:
             cause = f"a unit ends at word {end}, but document {document.id} has {len(document.forms)} words"
             raise FileError(file.path, f"{cause} in the file beside this one; {advice}", row.line)
     if document.id in file.masked_documents:
-        return
+        return []
     units = [
         (row, span, text) for row in rows for span, text in zip(row.spans, row.texts, strict=True) if span
     ]
     # Real files have some corrupt unit texts, so only a document where most differ is a wrong one.
-    differing = [row for row, span, text in units if not _opens(document.forms[span[0][0]], text)]
+    differing = [row.line for row, span, text in units if not _opens(document.forms[span[0][0]], text)]
     if 2 * len(differing) > len(units):
         cause = f"the units' texts are not the words of document {document.id} in the file beside this one"
-        raise FileError(file.path, f"{cause}; {advice}", differing[0].line)
+        raise FileError(file.path, f"{cause}; {advice}", differing[0])
+    return differing
 
 
 def _opens(word: str, text: str) -> bool:
-    return text.lstrip('" ').casefold().startswith(word.lstrip('"').casefold())
+    return text.removeprefix(GAP_IN_FILE).lstrip('" ').casefold().startswith(word.lstrip('"').casefold())
+
+
+def _with_sentences(row: Row, document: Document) -> Row:
+    """A row that does not say where its units' sentences lie takes them from a document that has some."""
+    starts = document.sentence_starts
+    if any(row.sentence_spans) or not all(row.spans) or len(starts) < 2:
+        return row
+
+    def around(span: Span) -> Span:
+        after = bisect_right(starts, span[-1][1] - 1)
+        end = starts[after] if after < len(starts) else len(document.forms)
+        return ((starts[bisect_right(starts, span[0][0]) - 1], end),)
+
+    return replace(row, sentence_spans=(around(row.spans[0]), around(row.spans[1])))
 
 
 def _pair(row: Row, corpus: str, document: Document | None, graph: PairGraph, syntax: Syntax | None) -> Pair:

@@ -62,10 +62,11 @@ def predict_files(
             report=lambda done, name: report((len(files) + done * len(texts)) / len(jobs), name),
         )
     delivery.finish()
-    if jobs and not delivery.written:
+    # A masked file has no output, so it is all that `--resume` finds left of a finished job.
+    if not delivery.written and not (options.resume and len(jobs) < len(sources)):
         raise DisrptError("every input is masked, so nothing was predicted")
-    if jobs and jobs[0].target is not None and len(sources) > 1:
-        log.info("wrote %d files, such as %s", delivery.written, jobs[0].target)
+    if delivery.last_target is not None and not (len(sources) == 1 and sources[0].named):
+        log.info("wrote %d files, such as %s", delivery.written, delivery.last_target)
 
 
 def _implied_format(jobs: Sequence[Job]) -> TextFormat:
@@ -75,9 +76,9 @@ def _implied_format(jobs: Sequence[Job]) -> TextFormat:
 
 
 def _plan(predictor: Predictor, sources: Sequence[Source], options: PredictOptions) -> list[Job]:
-    output, overwrite, run = options.output, options.overwrite, predictor.roster.folder.parent
+    output, overwrite, run = options.output, options.overwrite, predictor.run
     is_release = not any(source.named or source.raw for source in sources)
-    if output is None and is_release and (run / "run.json").is_file():
+    if output is None and is_release and run is not None:
         output, overwrite = f"{run}/predictions/", not options.resume
     beside = [file_beside(source.path) for source in sources if predictor.task == "rel"]
     also_read = [*filter(None, beside), *predictor.roster.folder.rglob("*")]
@@ -132,9 +133,10 @@ def _probability_lines(
 ) -> Iterator[str]:
     """JSON for each word or pair, with its line in the input."""
     file = dataset.file
-    numbers = (
-        [[row.line] for row in file.rows] if isinstance(file, RelsFile) else [d.lines for d in file.documents]
-    )
-    for entry, prediction, lines in zip(dataset.entries, predictions, numbers, strict=True):
+    if isinstance(file, RelsFile):
+        places = [(row.document, [row.line]) for row in file.rows]
+    else:
+        places = [(document.id, document.lines) for document in file.documents]
+    for (document, lines), prediction in zip(places, predictions, strict=True):
         for line, label, row in zip(lines, prediction.labels, prediction.probabilities.tolist(), strict=True):
-            yield probability_line(file.path, {"document": entry.document, "line": line}, label, names, row)
+            yield probability_line(file.path, {"document": document, "line": line}, label, names, row)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal, get_args, overload
 
 from disrpt_cli.errors import FileError, UsageError
-from disrpt_cli.formats.corpora import Task
+from disrpt_cli.formats.corpora import Task, spelled_as
 from disrpt_cli.outputs import Report
 from disrpt_cli.prediction import relations
 from disrpt_cli.prediction.files import predict_files
@@ -79,7 +79,7 @@ class Pipeline:
     def label_pairs(self, pairs: Iterable[TextPair], *, corpus: str | None = None) -> list[Relation]:
         """`label_pair` in batches. Each pair is two units, and perhaps a direction."""
         self._require("rel")
-        return relations.label_pairs(self._predictor, pairs, corpus or self._predictor.default_corpus)
+        return relations.label_pairs(self._predictor, pairs, self._corpus(corpus))
 
     def predict_file(
         self, path: AnyPath, *, corpus: str | None = None, format: TextFormat | None = None
@@ -113,7 +113,7 @@ class Pipeline:
             output=None if output is None else fspath(output),
             partition=partition,
             globs=[globs] if isinstance(globs, str) else globs,
-            corpus=corpus,
+            corpus=corpus and self._corpus(corpus),
             format=format,
             probabilities=None if probabilities is None else Path(probabilities),
             overwrite=overwrite,
@@ -132,9 +132,12 @@ class Pipeline:
         found = [
             list(tagged.spans())
             for pool in pools(texts, str)
-            for tagged in tag_texts(self._predictor, pool, corpus or self._predictor.default_corpus)
+            for tagged in tag_texts(self._predictor, pool, self._corpus(corpus))
         ]
         return found[0] if isinstance(text, str) else found
+
+    def _corpus(self, given: str | None) -> str:
+        return spelled_as(given or self._predictor.default_corpus, self._predictor.corpora)
 
     def _require(self, task: Task) -> None:
         if task != self.task:

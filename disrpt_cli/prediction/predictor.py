@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from disrpt_cli.errors import FileError
-from disrpt_cli.formats.corpora import name_parts
+from disrpt_cli.formats.corpora import name_parts, spelled_as
 from disrpt_cli.formats.tokens import TokenFile
 from disrpt_cli.inputs.datasets import Dataset, read_dataset
 from disrpt_cli.inputs.items import Item
@@ -24,6 +24,9 @@ log = logging.getLogger(__name__)
 class Predictor:
     def __init__(self, run: Path | str, *, device: Device = "auto", precision: Precision = "auto") -> None:
         self.roster = read_roster(find_model(run))
+        above = self.roster.folder.parent
+        # A run that came from the hub lies in its cache, which is no place for predictions.
+        self.run = above if Path(run).is_dir() and (above / "run.json").is_file() else None
         self.device, self.precision = device, precision
         self._specs: dict[Path, Spec] = {}
         self._loaded: dict[Path, Model] = {}
@@ -57,7 +60,7 @@ class Predictor:
             expected = "a .rels file" if self.task == "rel" else "a .conllu, .conll, .tok or .txt file"
             advice = " If it is raw text, add --format text." if not name.kind and self.task != "rel" else ""
             raise FileError(path, f"this is a {self.task} model, which reads {expected}.{advice}")
-        corpus = corpus or name.corpus
+        corpus = spelled_as(corpus or name.corpus, self.corpora)
         dataset = read_dataset(path, corpus, self.task, self.spec(corpus).settings, device=self.device)
         if isinstance(dataset.file, TokenFile) and dataset.file.task not in (None, self.task):
             cause = f"has {dataset.file.task} labels, but this is a {self.task} model."

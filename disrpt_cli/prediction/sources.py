@@ -32,13 +32,19 @@ def find_sources(inputs: Sequence[str], spec: Spec, options: PredictOptions) -> 
     if options.format and (spec.task == "rel" or options.globs):
         other = "a rel model reads .rels files" if spec.task == "rel" else "--corpus chooses from a release"
         raise UsageError(f"--format is for raw text, but {other}")
+    if options.globs and not any(map(_is_folder, inputs)):
+        raise UsageError("--corpus chooses from a release. To say which corpus a file is, use --as")
     sources = []
     for name in inputs:
-        if name == "sample" or (name != "-" and Path(name).is_dir()):
+        if _is_folder(name):
             sources += _folder_sources(name, spec, options)
         else:
             sources.append(_named_source(name, spec, options.format))
     return sources
+
+
+def _is_folder(name: str) -> bool:
+    return name == "sample" or (name != "-" and Path(name).is_dir())
 
 
 def _named_source(name: str, spec: Spec, format: TextFormat | None) -> Source:
@@ -71,6 +77,8 @@ def _folder_sources(data: str, spec: Spec, options: PredictOptions) -> list[Sour
             log.info("%d text files, such as %s, are predicted only with --format", len(texts), texts[0].path)
         return found
     mine = [path for path in files if (name_parts(path).kind == "rels") == (spec.task == "rel")]
+    if options.output and (output := Path(options.output).resolve()) != folder.resolve():
+        mine = [path for path in mine if path.parent.resolve() != output]
     if not mine and not texts:
         raise FileError(folder, f"holds no file that a {spec.task} model reads.")
     return [Source(path, path.relative_to(folder), named=False) for path in mine] + texts

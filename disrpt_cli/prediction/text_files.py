@@ -50,12 +50,13 @@ def _pools(
     predictor: Predictor, jobs: Sequence[Job], corpus: str | None, delivery: Delivery
 ) -> Iterator[tuple[str, list[_Read]]]:
     """Pools of one corpus each. A file's name counts only if the model knows it: most name no corpus."""
-    known = tuple(predictor.corpora)
+    known = {name.lower(): name for name in predictor.corpora}
+    openings = tuple(known)
 
     def corpus_of(each: _Read) -> str:
         path = each.job.source.path
-        named = path.name.startswith(known) and name_parts(path).corpus
-        return corpus or (named if named and named in known else predictor.default_corpus)
+        named = name_parts(path).corpus.lower() if path.name.lower().startswith(openings) else ""
+        return corpus or known.get(named, predictor.default_corpus)
 
     for name, group in groupby(_read(jobs, delivery), corpus_of):
         for pool in pools(group, lambda each: each.text):

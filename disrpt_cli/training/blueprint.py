@@ -1,12 +1,12 @@
 """All that a run's model is but its weights: its spec, its tokenizer and its reader. This needs no torch."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from disrpt_cli.errors import DisrptError
-from disrpt_cli.formats.corpora import Task
+from disrpt_cli.formats.corpora import Task, matches
 from disrpt_cli.formats.labels import UNIFIED_LABELS
 from disrpt_cli.inputs.datasets import Dataset
 from disrpt_cli.inputs.examples import Hints, Reader
@@ -45,7 +45,7 @@ def draw_blueprint(
         parent = read_spec(folder)
         _check_parent(parent.settings, settings)
         config, subwords, base = parent.backbone, load_subwords(folder, parent), parent.base
-    labels, corpora = _labels(task, datasets, parent if parent and parent.task == task else None)
+    labels, corpora = _labels(task, settings, datasets, parent if parent and parent.task == task else None)
     if settings.prompt is not None and {*labels} <= {*UNIFIED_LABELS}:
         labels = list(UNIFIED_LABELS)  # Each keeps the paper's letter, whichever of them the data has.
     hints = Hints(parent.hints if parent else ())
@@ -71,17 +71,25 @@ def _check_parent(parent: Settings, settings: Settings) -> None:
 
 
 def _labels(
-    task: Task, datasets: Sequence[Dataset], parent: Spec | None
+    task: Task, settings: Settings, datasets: Sequence[Dataset], parent: Spec | None
 ) -> tuple[list[str], dict[str, list[str]]]:
-    """The model's labels, and those of each corpus."""
+    """The model's labels, and those of each corpus. A parent's stay on offer while they are of use."""
     corpora = {d.corpus: sorted({label for entry in d.entries for label in entry.gold}) for d in datasets}
     found = set().union(*corpora.values())
-    # A parent's labels stay on offer, unless the new data follows another scheme.
     if parent and (
-        task != "rel" or found <= set(parent.labels) or {*found, *parent.labels} <= {*UNIFIED_LABELS}
+        task != "rel" or _shares_scheme(found, parent) or _serves_parent(settings, corpora, parent)
     ):
         found |= set(parent.labels)
         corpora = parent.corpora | {
             name: sorted({*labels, *parent.corpora.get(name, ())}) for name, labels in corpora.items()
         }
     return WORD_LABELS.get(task, sorted(found)), corpora
+
+
+def _shares_scheme(labels: set[str], parent: Spec) -> bool:
+    return labels <= set(parent.labels) or {*labels, *parent.labels} <= {*UNIFIED_LABELS}
+
+
+def _serves_parent(settings: Settings, trained: Collection[str], parent: Spec) -> bool:
+    """Whether the run names a corpus that only its parent learned, as a later stage of a plan does."""
+    return any(name not in trained and matches(name, settings.corpora) for name in parent.corpora)

@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from pathlib import Path
 
@@ -54,7 +54,10 @@ def read_corpora(
     for corpus in found:
         for reason, count in corpus.left_out.items():
             log.info("%s: left out %d training %s", corpus.name, count, reason)
-    return [corpus for corpus in found if corpus.train or corpus.dev or corpus.left_out]
+    used = [corpus for corpus in found if corpus.train or corpus.dev or corpus.left_out]
+    if unused := sorted({corpus.name for corpus in found} - {corpus.name for corpus in used}):
+        log.info("nothing for %s to train on or to score in %s", task, ", ".join(unused))
+    return used
 
 
 def check_trainable(task: Task, corpora: Sequence[CorpusData], data: str) -> None:
@@ -82,17 +85,10 @@ def _read_corpus(files: "_Files") -> CorpusData:
     data = CorpusData(corpus.name)
     if not files.has_task():
         return data
-    for dataset in files.tracks("dev"):
-        if dataset.wholly_masked:
-            log.info("%s is masked, so it is not scored", dataset.file.path.name)
-        elif not files.is_labelled(dataset):
-            log.info("%s has no %s labels, so it is not scored", dataset.file.path.name, task)
-        else:
-            path = corpus.files.get(("dev", "tok")) if dataset.track == "plain" else dataset.file.path
-            data.dev.append(DevSet(dataset, is_whole_file=path == dataset.file.path))
+    data.dev = list(_dev_sets(files))
     if not is_trained(corpus.name, settings) and data.dev:
         return data
-    data.train = next(files.tracks("train"), None)
+    data.train = _training_set(files)
     _leave_out(data, "that are masked", lambda entry: entry.masked)
     is_labelled = data.train is not None and files.is_labelled(data.train)
     _leave_out(data, "with no label", lambda entry: not (is_labelled and is_annotated(task, entry)))
@@ -103,12 +99,45 @@ def _read_corpus(files: "_Files") -> CorpusData:
     return data
 
 
+def _dev_sets(files: "_Files") -> Iterator[DevSet]:
+    for dataset in files.tracks("dev"):
+        path = dataset.file.path
+        if fault := files.fault(dataset):
+            log.info("%s %s, so it is not scored", path.name, fault)
+            continue
+        if count := sum(
+            bool(entry.gold) and not is_annotated(files.task, entry) for entry in dataset.entries
+        ):
+            log.warning("%s: left out of the dev score %d %s with no label", path, count, _units(dataset))
+        is_whole = dataset.track != "plain" or path == files.corpus.files.get(("dev", "tok"))
+        yield DevSet(dataset, is_whole_file=is_whole)
+
+
+def _training_set(files: "_Files") -> Dataset | None:
+    """The first track's file that can be learned from; failing that, the first, for its counts."""
+    first = None
+    for dataset in files.tracks("train"):
+        first = first or dataset
+        if not files.fault(dataset):
+            if dataset is not first:
+                names = first.file.path.name, files.fault(first), dataset.file.path.name
+                log.warning("%s %s, so %s is trained on instead", *names)
+            return dataset
+    if first and not first.entries:
+        log.warning("%s is empty, so its corpus is not trained on", first.file.path)
+    return first
+
+
+def _units(dataset: Dataset) -> str:
+    return "pairs" if dataset.task == "rel" else "documents"
+
+
 def _leave_out(data: CorpusData, reason: str, is_left_out: Callable[[Entry], bool]) -> None:
     if data.train is None:
         return
     kept = [entry for entry in data.train.entries if not is_left_out(entry)]
     if count := len(data.train.entries) - len(kept):
-        data.left_out[f"{'pairs' if data.train.task == 'rel' else 'documents'} {reason}"] += count
+        data.left_out[f"{_units(data.train)} {reason}"] += count
     data.train = data.train.only(kept) if kept else None
 
 
@@ -118,21 +147,27 @@ def _leave_out_overlap(data: CorpusData, texts: DevTexts) -> None:
 
 
 def _hold_out(data: CorpusData, files: "_Files") -> None:
-    """The seed is the corpus's name, so that every run, and every stage of a plan, holds out the same."""
     assert data.train is not None
     names = {entry.document for entry in data.train.entries}
-    if len(names) < 2:
-        log.info("%s has no dev file and one training document, so it is not scored", data.name)
+    # Drawn apart, because with no connective among the documents held out, every model would score 0.
+    useful = {entry.document for entry in data.train.entries if set(entry.gold) != {"O"}}
+    if len(useful) < 2:
+        log.info("%s has no dev set and one training document with labels, so it is not scored", data.name)
         return
-    shuffled = sorted(names, key=lambda name: sha256(f"{data.name}/{name}".encode()).digest())
-    held = set(shuffled[: max(1, round(HELD_OUT_SHARE * len(names)))])
-    for dataset in files.tracks("train"):
-        if entries := [entry for entry in dataset.entries if entry.document in held]:
-            data.dev.append(DevSet(dataset.only(entries), is_whole_file=False))
+    held = _draw(data.name, useful, at_least=1) | _draw(data.name, names - useful, at_least=0)
+    for dataset in files.on_each_track(data.train):
+        entries = [entry for entry in dataset.entries if entry.document in held]
+        data.dev.append(DevSet(dataset.only(entries), is_whole_file=False))
     data.train = data.train.only([entry for entry in data.train.entries if entry.document not in held])
     log.info(
         "%s has no dev set, so %d of its %d documents are held out as one", data.name, len(held), len(names)
     )
+
+
+def _draw(corpus: str, documents: set[str], *, at_least: int) -> set[str]:
+    """The seed is the corpus's name, so that every run, and every stage of a plan, holds out the same."""
+    shuffled = sorted(documents, key=lambda name: sha256(f"{corpus}/{name}".encode()).digest())
+    return set(shuffled[: max(at_least, round(HELD_OUT_SHARE * len(documents)))])
 
 
 @dataclass
@@ -156,6 +191,18 @@ class _Files:
             return dataset.file.task == self.task and any("B" in entry.gold for entry in dataset.entries)
         return any(is_annotated(self.task, entry) for entry in dataset.entries)
 
+    def fault(self, dataset: Dataset) -> str | None:
+        """Why a file is of no use, as words to follow its name."""
+        if dataset.wholly_masked:
+            return "is masked"
+        return None if self.is_labelled(dataset) else f"has no {self.task} labels"
+
+    def on_each_track(self, train: Dataset) -> Iterator[Dataset]:
+        """From the one file, because the documents of a `.tok` may have other ids, or none."""
+        yield train
+        if train.track == "treebanked" and self.settings.track == "both":
+            yield train.as_plain()
+
     def tracks(self, partition: str) -> Iterator[Dataset]:
         """The partition on each track that the run is for. The first is the one to train on."""
         name, files, track = self.corpus.name, self.corpus.files, self.settings.track
@@ -165,13 +212,28 @@ class _Files:
             return
         conllu, tok = files.get((partition, "conllu")), files.get((partition, "tok"))
         if conllu and track != "plain":
-            yield word_dataset(self._tokens(conllu), name, self.task, self.settings, device=self.device)
+            yield self._words(conllu, plain=False)
         if track != "treebanked" and (path := tok or conllu):
-            yield word_dataset(
-                self._tokens(path), name, self.task, self.settings, device=self.device, plain=True
-            )
+            yield self._words(path, plain=True)
         elif tok and not conllu:
             log.info("%s has no .conllu beside it, so the treebanked track leaves it out", tok.name)
+
+    def _words(self, path: Path, *, plain: bool) -> Dataset:
+        """A document that nobody labelled gets blank labels, and not an O for each word."""
+        file = self._tokens(path)
+        dataset = word_dataset(
+            file, self.corpus.name, self.task, self.settings, device=self.device, plain=plain
+        )
+        entries, gaps = [], []
+        for entry, document in zip(dataset.entries, file.documents, strict=True):
+            lines = file.unlabelled_lines(document)
+            is_blank = len(lines) == len(entry.gold)
+            entries.append(replace(entry, gold=[""] * len(lines)) if is_blank else entry)
+            gaps += [] if is_blank else lines
+        if gaps:
+            message = "%s:%d: %d words in labelled documents have no label, and count as O"
+            log.warning(message, path, gaps[0], len(gaps))
+        return dataset.only(entries)
 
     def _tokens(self, path: Path) -> TokenFile:
         assert self.task != "rel"

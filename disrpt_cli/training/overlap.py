@@ -1,10 +1,10 @@
 """Finding training documents whose text is in a dev set, under any id and with small differences."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 
 from disrpt_cli.inputs.datasets import Dataset
-from disrpt_cli.inputs.items import Passage
+from disrpt_cli.inputs.items import Item, Passage
 
 SHINGLE_WORDS = 6
 
@@ -33,14 +33,16 @@ def _document_shingles(dataset: Dataset) -> dict[str, set[int]]:
     found: dict[str, set[int]] = defaultdict(set)
     for entry in dataset.entries:
         if not entry.masked:
-            item = entry.item
-            for words in [item.forms] if isinstance(item, Passage) else [item.first.words, item.second.words]:
-                found[entry.document].update(_shingles(words))
+            found[entry.document].update(_shingles(entry.item))
     return found
 
 
-def _shingles(words: Sequence[str]) -> Iterable[int]:
-    kept = [word.casefold() for word in words if word[:1].isalnum()]
-    if len(kept) < SHINGLE_WORDS:
-        return [hash(tuple(kept))] if kept else []
-    return map(hash, zip(*(kept[shift:] for shift in range(SHINGLE_WORDS)), strict=False))
+def _shingles(item: Item) -> Iterator[int]:
+    parts = [item.forms] if isinstance(item, Passage) else [item.first.words, item.second.words]
+    texts = tuple(tuple(word.casefold() for word in words if word[:1].isalnum()) for words in parts)
+    for text in filter(None, texts):
+        if len(text) < SHINGLE_WORDS:
+            # A short unit, such as "he said", recurs in unrelated texts, so it counts only with its partner.
+            yield hash(texts)
+        else:
+            yield from map(hash, zip(*(text[shift:] for shift in range(SHINGLE_WORDS)), strict=False))

@@ -18,6 +18,7 @@ from disrpt_cli.scoring.tables import Table
 from disrpt_cli.training.blueprint import Blueprint, draw_blueprint
 from disrpt_cli.training.data import CorpusData, check_trainable, read_corpora
 from disrpt_cli.training.epochs import Epochs
+from disrpt_cli.training.plans import read_plan
 from disrpt_cli.training.request import Request, resolve_settings
 
 log = logging.getLogger(__name__)
@@ -96,7 +97,8 @@ class Preview:
             for entry, examples in zip(dataset.entries, self._examples(dataset), strict=True):
                 place = {"corpus": dataset.corpus, "track": dataset.track, "document": entry.document}
                 for example in examples:
-                    yield place | self._record(example, entry.gold[example.first :][: len(example.reads)])
+                    labels = entry.gold[example.first : example.first + len(example.reads)]
+                    yield place | self._record(example, labels)
 
     def _record(self, example: Example, labels: Sequence[str]) -> dict[str, object]:
         names, ids = self.blueprint.spec.hints, example.ids.tolist()
@@ -116,6 +118,7 @@ def preview(request: Request, *, download: bool = False) -> Preview:
     log.info("recipe %s, on %s", recipe, settings.model)
     if request.recipe is None and settings.start_from is None:
         log.info("the default recipe depends on the machine: name the job's own with --recipe")
+    read_plan(settings.plan, request.task)
     corpora = read_corpora(request.task, find_corpora(request.data, settings.corpora), settings, "cpu")
     check_trainable(request.task, corpora, request.data)
     if download and settings.start_from is None:

@@ -59,7 +59,7 @@ def resolve_settings(request: Request, earlier_recipe: str | None = None) -> tup
     if parent is not None:
         for key in (*BACKBONE_KEYS, *(HEAD_KEYS if parent.task == task else ())):
             values[key] = getattr(parent.settings, key)
-            if given.get(key, values[key]) != values[key]:
+            if not _is_same(key, values[key], given.pop(key, values[key])):
                 raise DisrptError(f"{key} cannot change with --from: {start_from} has {key}={values[key]}")
     values |= given
     # A recipe's frozen layers are for its own depth, which a parent or `keep_layers` may have changed.
@@ -94,7 +94,7 @@ def admit(request: Request, folder: RunFolder) -> tuple[RunRecord, list[Corpus]]
             )
         if default is not None:
             recipe, settings = resolve_settings(request)
-    read = (request.recipe, settings.start_from, settings.label_map, settings.model, settings.plan)
+    read = (request.recipe, *(getattr(settings, key) for key in (*_PATH_KEYS, "model", "plan", "splitter")))
     files = [path for corpus in corpora for path in corpus.files.values()]
     for path in [*map(Path, filter(None, read)), *files]:
         if folder.owns(path) and path.exists():
@@ -140,7 +140,7 @@ def _differences(earlier: RunRecord, asked: RunRecord) -> list[str]:
     found = []
     for key in setting_types():
         old, new = getattr(earlier.settings, key), getattr(asked.settings, key)
-        if old != new and key not in (*RESOURCE_KEYS, *_PATH_KEYS):
+        if key not in (*RESOURCE_KEYS, *_PATH_KEYS) and not _is_same(key, old, new):
             found.append(f"{key} was {_show(old)} and is now {_show(new)}")
     if not any(line.startswith("corpora ") for line in found):
         for name in sorted(earlier.data | asked.data):
@@ -150,6 +150,14 @@ def _differences(earlier: RunRecord, asked: RunRecord) -> list[str]:
                     f"{name} {'is new' if old is None else 'is gone' if new is None else 'has changed'}"
                 )
     return found if len(found) <= 8 else [*found[:7], f"and {len(found) - 7} more differences"]
+
+
+def _is_same(key: str, old: Any, new: Any) -> bool:
+    if old == new:
+        return True
+    if key == "plan":  # A user's plan counts by what it holds.
+        return not {old, new} & set(packaged_names(PLANS))
+    return key in ("model", "splitter") and Path(old).is_dir() and Path(old).resolve() == Path(new).resolve()
 
 
 def _show(value: Any) -> str:

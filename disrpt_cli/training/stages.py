@@ -86,6 +86,10 @@ class StagedRun:
         if parent := next((other for other in self.stages if other.name == stage.parent), None):
             inherited = self._request(parent).resolved
             values |= {key: getattr(inherited, key) for key in (*BACKBONE_KEYS, *HEAD_KEYS)}
+        elif own.start_from:
+            for key in (*BACKBONE_KEYS, *HEAD_KEYS):
+                if stage.values.get(key, getattr(own, key)) != getattr(own, key):
+                    raise DisrptError(f"stage {stage.name} sets {key}, which cannot change with --from")
         settings = own.updated({**stage.values, **values}, f"stage {stage.name}")
         output = self.folder.stages / stage.name
         return replace(
