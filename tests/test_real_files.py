@@ -285,3 +285,13 @@ def test_every_released_rels_fits_the_file_beside_it(real_data):
     assert len(paths) > 30
     for path in paths:
         assert read_dataset(path, path.parent.name, "rel", Settings()).entries
+
+
+def test_a_spreadsheets_error_in_the_place_of_an_id_loses_no_word(disrpt, trained, tmp_path):
+    path = save(tmp_path / "c.tok", document("d", "___").replace("\n2\t", "\n#REF!\t"))
+    assert "c.tok:3: expected a word's number" in disrpt("predict", trained("seg"), path, status=1).err
+
+
+def test_a_corpus_that_is_all_masked_says_how_to_restore_it(train, tmp_path):
+    save(tmp_path / "data/c_train.tok", document("m", "BO", forms=["__", "_"]))
+    assert "process_underscores.py" in train("seg", status=1).err

@@ -23,6 +23,8 @@ NEWDOC = re.compile(r"#\s*newdoc(?:[\s_]*id\b\s*[=:]?|\s*=|$)(.*)", re.IGNORECAS
 _SPEAKER = re.compile(r"#\s*speaker\s*=(.*)", re.IGNORECASE)
 NOT_A_WORD = re.compile(r"([0-9]{1,9})([-.])([1-9][0-9]{0,8})")
 _QUOTED_PUNCTUATION = re.compile(r'\t(""""|",")\t')
+# In the place of a word's ID, this must not pass for a comment.
+_SPREADSHEET_ERROR = re.compile(r"#(?:N/A|DIV/0!|[A-Z]+[!?])\t+\S")
 # Two released lines lost the tab after their ID, as in `14si`.
 _ID_JOINED_TO_FORM = re.compile(r"([0-9]{1,9})([^\W\d].*)")
 
@@ -158,7 +160,7 @@ class _Parser:
         stripped = line.lstrip(BOM).strip()
         if not stripped:
             return []
-        if stripped[0] == "#":
+        if stripped[0] == "#" and not _SPREADSHEET_ERROR.match(stripped):
             self._comment(stripped)
             return []
         cells = self._repair(cells, number)

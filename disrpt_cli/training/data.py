@@ -64,6 +64,8 @@ def check_trainable(task: Task, corpora: Sequence[CorpusData], data: str) -> Non
     trained = [corpus for corpus in corpora if corpus.train]
     if not trained:
         why = ": all of it was left out" if any(corpus.left_out for corpus in corpora) else ""
+        if any("masked" in reason for corpus in corpora for reason in corpus.left_out):
+            why += ". The release's process_underscores.py restores masked text"
         raise DisrptError(f"the corpora chosen in {data} have no {task} training data{why}")
     if not any(corpus.dev for corpus in trained):
         raise DisrptError(
