@@ -299,3 +299,22 @@ def test_bad_data_is_found_before_the_model_is_looked_for(train, data, tmp_path)
 def test_a_backbone_without_its_tokenizer_is_refused(train, encoder, tmp_path):
     bare = shutil.copytree(encoder, tmp_path / "bare", ignore=shutil.ignore_patterns("token*"))
     assert "tokenizer" in train("seg", "--model", bare, status=1).err
+
+
+def test_a_dev_text_is_left_out_even_if_its_pairs_are_others(train, data):
+    header, first, *rows = (data / f"{ENGLISH}_dev.rels").read_text().splitlines(keepends=True)
+    last = [row for row in rows if row.split("\t")[0] == first.split("\t")[0]][-1]
+    (data / f"{ENGLISH}_dev.rels").write_text(header + first)
+    rewrite([data / f"{ENGLISH}_train.rels"], lambda text: text + last.replace("eng_", "copy_", 1))
+    dev = (data / f"{ENGLISH}_dev.conllu").read_text().replace("eng_", "copy_")
+    rewrite([data / f"{ENGLISH}_train.conllu"], lambda text: f"{text}\n{dev}")
+    assert "left out 1 training pairs whose text is in a dev set" in train("rel").err
+
+
+def test_predicting_with_an_unfinished_run_says_so(train, disrpt, data, tmp_path):
+    predict = ["predict", tmp_path / "run", data / f"{ENGLISH}_test.tok"]
+    options = ["--time-limit", "0s", "--set", "eval_steps=1"]
+    train("seg", *options, status=75)
+    assert "no model yet" in disrpt(*predict, status=1).err
+    train("seg", *options, status=75)
+    assert "has not finished training" in disrpt(*predict).err

@@ -79,7 +79,7 @@ def find_model(run: Path | str) -> Path:
         if (candidate / SPEC_FILE).is_file():
             return candidate
     if (folder / "run.json").is_file():
-        raise DisrptError(f"{run} has no model yet: its first dev evaluation saves one")
+        raise DisrptError(f"{run} has no model yet: run its `train` command again to finish it")
     raise DisrptError(f"{run} is neither a run nor a model: it has no {SPEC_FILE}")
 
 

@@ -12,7 +12,7 @@ from disrpt_cli.inputs.datasets import Dataset, read_dataset
 from disrpt_cli.inputs.items import Item
 from disrpt_cli.inputs.words import Words, cut_words
 from disrpt_cli.models.roster import read_roster
-from disrpt_cli.models.spec import Spec, find_model, read_spec
+from disrpt_cli.models.spec import Spec, find_model, read_spec, read_versioned_json
 from disrpt_cli.settings import Device, Precision
 
 if TYPE_CHECKING:
@@ -33,6 +33,9 @@ class Predictor:
         self._announced: set[str] = set()
         self.any_spec = read_spec(self.roster.folder_for(""))
         self.task = self.any_spec.task
+        record = self.roster.folder.parent / "run.json"
+        if record.is_file() and read_versioned_json(record).get("status") != "done":
+            log.warning("%s has not finished training, so this is only its best model so far", record.parent)
         self.corpora = list(self.roster.members or self.any_spec.corpora)
         # For text that names none. Empty is an unknown corpus.
         self.default_corpus = self.corpora[0] if len(self.corpora) == 1 else ""

@@ -1,10 +1,10 @@
 """Finding training documents whose text is in a dev set, under any id and with small differences."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from disrpt_cli.inputs.datasets import Dataset
-from disrpt_cli.inputs.items import Item, Passage
+from disrpt_cli.inputs.items import Passage
 
 SHINGLE_WORDS = 6
 
@@ -32,13 +32,20 @@ class DevTexts:
 def _document_shingles(dataset: Dataset) -> dict[str, set[int]]:
     found: dict[str, set[int]] = defaultdict(set)
     for entry in dataset.entries:
-        if not entry.masked:
-            found[entry.document].update(_shingles(entry.item))
+        if entry.masked:
+            continue
+        item = entry.item
+        if isinstance(item, Passage):
+            found[entry.document].update(_shingles(item.forms))
+        elif not item.document:
+            found[entry.document].update(_shingles(item.first.words, item.second.words))
+        elif entry.document not in found:
+            # Two annotations of one text may share no unit, so the whole document is compared.
+            found[entry.document].update(_shingles(item.document))
     return found
 
 
-def _shingles(item: Item) -> Iterator[int]:
-    parts = [item.forms] if isinstance(item, Passage) else [item.first.words, item.second.words]
+def _shingles(*parts: Sequence[str]) -> Iterator[int]:
     texts = tuple(tuple(word.casefold() for word in words if word[:1].isalnum()) for words in parts)
     for text in filter(None, texts):
         if len(text) < SHINGLE_WORDS:
