@@ -33,9 +33,8 @@ class Predictor:
         self._announced: set[str] = set()
         self.any_spec = read_spec(self.roster.folder_for(""))
         self.task = self.any_spec.task
-        record = self.roster.folder.parent / "run.json"
-        if record.is_file() and read_versioned_json(record).get("status") != "done":
-            log.warning("%s has not finished training, so this is only its best model so far", record.parent)
+        if self.run and read_versioned_json(self.run / "run.json").get("status") != "done":
+            log.warning("%s has not finished training, so this is only its best model so far", self.run)
         self.corpora = list(self.roster.members or self.any_spec.corpora)
         # For text that names none. Empty is an unknown corpus.
         self.default_corpus = self.corpora[0] if len(self.corpora) == 1 else ""
