@@ -4,23 +4,20 @@ It holds the stock model's weights and gives its outputs. Having it here spares 
 prediction the seconds that importing transformers takes.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from itertools import accumulate
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from disrpt_cli.inputs.examples import ints
 from disrpt_cli.inputs.readers import first_position
-from disrpt_cli.models.batch import Batch, to_device
+from disrpt_cli.models.attention import Attention, Grouped, variable_length
+from disrpt_cli.models.batch import Batch
 from disrpt_cli.models.encoder import Encoder
 from disrpt_cli.models.hardware import has_flash_attention
 from disrpt_cli.models.projection import Projection
 from disrpt_cli.settings import Settings
-
-Attention = Callable[[Tensor], Tensor]  # [subwords, 3, heads, head width] to [subwords, heads, head width]
 
 # Matrix kernels are built anew for each shape, so batches are filled up to one of a few sizes.
 ROW_MULTIPLE = 32
@@ -71,6 +68,7 @@ class PackedEncoder(Encoder):
     def __init__(self, config: Mapping[str, Any], settings: Settings) -> None:
         super().__init__()
         self.width, self.first_position = config["hidden_size"], first_position(config)
+        self.head_width = self.width // config["num_attention_heads"]
         self.recompute = settings.activation_checkpointing
         self.words = nn.Parameter(torch.empty(config["vocab_size"], self.width))
         self.positions = nn.Parameter(torch.empty(config["max_position_embeddings"], self.width))
@@ -101,13 +99,17 @@ class PackedEncoder(Encoder):
         )
         filler = -len(hidden) % ROW_MULTIPLE
         hidden, hints = F.pad(hidden, (0, 0, 0, filler)), F.pad(hints, (0, 0, 0, filler))
-        attention = _attention_within([*batch.lengths, filler] if filler else batch.lengths, hidden.device)
+        attention = self._attention([*batch.lengths, filler] if filler else batch.lengths, hidden.device)
         for layer in self.layers[: self.hint_layer]:
             hidden = self._run(layer, hidden, attention)
         hidden = hidden + hints
         for layer in self.layers[self.hint_layer :]:
             hidden = self._run(layer, hidden, attention)
         return hidden[: len(batch.ids)]
+
+    def _attention(self, lengths: Sequence[int], device: torch.device) -> Attention:
+        fits = torch.is_autocast_enabled("cuda") and self.head_width % 8 == 0
+        return (variable_length if fits and has_flash_attention(device) else Grouped)(lengths, device)
 
     def _run(self, layer: nn.Module, hidden: Tensor, attention: Attention) -> Tensor:
         if self.recompute and hidden.requires_grad:
@@ -132,37 +134,3 @@ def from_stock(stock: Mapping[str, Tensor], layers: int) -> dict[str, Tensor]:
                 f"{ours}.{new}.{kind}": stock[f"{theirs}.{old}.{kind}"] for new, old in _STOCK_NAMES.items()
             }
     return weights
-
-
-def _attention_within(lengths: list[int], device: torch.device) -> Attention:
-    """Attention that never looks from one sequence into another."""
-
-    def one_by_one(projected: Tensor) -> Tensor:
-        return torch.cat([_attend(sequence) for sequence in projected.split(lengths)])
-
-    if not has_flash_attention(device):
-        return one_by_one
-
-    from torch.nn.attention.varlen import varlen_attn
-
-    offsets, longest = to_device(ints([0, *accumulate(lengths)]), device).int(), max(lengths)
-
-    def all_at_once(projected: Tensor) -> Tensor:
-        # The kernel needs half precision, and heads whose width is a multiple of 8.
-        if projected.dtype != torch.bfloat16 or projected.shape[-1] % 8:
-            return one_by_one(projected)
-        query, key, value = projected.unbind(1)
-        return varlen_attn(query, key, value, offsets, offsets, longest, longest)  # type: ignore[return-value]
-
-    return all_at_once
-
-
-def _attend(projected: Tensor) -> Tensor:
-    """Attention within one sequence."""
-    query, key, value = projected.permute(1, 2, 0, 3).unbind()  # each [heads, subwords, head width]
-    if projected.is_cpu and projected.dtype == torch.bfloat16 and projected.requires_grad:
-        # The fused kernel's backward pass takes three times as long here as these plain products.
-        attended = ((query * query.shape[2] ** -0.5) @ key.mT).softmax(2) @ value
-    else:
-        attended = F.scaled_dot_product_attention(query[None], key[None], value[None])[0]
-    return attended.transpose(0, 1)

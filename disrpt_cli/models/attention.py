@@ -1,0 +1,68 @@
+"""Attention over sequences laid end to end, which never looks from one into another."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from disrpt_cli.inputs.examples import ints
+from disrpt_cli.models.batch import to_device
+
+Attention = Callable[[Tensor], Tensor]  # [subwords, 3, heads, head width] to [subwords, heads, head width]
+
+# A sequence's padding depends on its own length alone, so its result does not depend on the batch.
+LENGTH_MULTIPLE = 16
+
+
+def variable_length(lengths: Sequence[int], device: torch.device) -> Attention:
+    """Flash attention. It needs a recent GPU, half precision, and heads whose width is a multiple of 8."""
+    from torch.nn.attention.varlen import varlen_attn
+
+    offsets, longest = to_device(ints([0, *accumulate(lengths)]), device).int(), max(lengths)
+
+    def attend(projected: Tensor) -> Tensor:
+        query, key, value = projected.unbind(1)
+        return varlen_attn(query, key, value, offsets, offsets, longest, longest)  # type: ignore[return-value]
+
+    return attend
+
+
+class Grouped:
+    """Sequences of like length attend together, padded for this one step."""
+
+    def __init__(self, lengths: Sequence[int], device: torch.device) -> None:
+        groups = defaultdict(list)
+        for length, end in zip(lengths, accumulate(lengths), strict=True):
+            groups[length + -length % LENGTH_MULTIPLE].append((end - length, length))
+        places, real = [], []
+        for width, members in groups.items():
+            starts, sizes = ints(members).T[:, :, None]
+            places.append(starts + np.minimum(np.arange(width), sizes - 1))  # [sequences, width]
+            real.append(np.arange(width) < sizes)
+        flat, is_real = np.concatenate(places, None), np.concatenate(real, None)
+        self.places = to_device(flat, device)
+        self.back = to_device(np.flatnonzero(is_real)[np.argsort(flat[is_real])], device)
+        self.sizes = [each.size for each in real]
+        # [sequences, 1, 1, width]: 0 for a subword, and minus infinity for padding
+        self.masks = [to_device(ints(each), device).log()[:, None, None] for each in real]
+
+    def __call__(self, projected: Tensor) -> Tensor:
+        groups = projected.index_select(0, self.places).split(self.sizes)
+        attended = [_attend(group, mask) for group, mask in zip(groups, self.masks, strict=True)]
+        return torch.cat(attended).index_select(0, self.back)
+
+
+def _attend(group: Tensor, mask: Tensor) -> Tensor:
+    # Each is [sequences, heads, width, head width].
+    query, key, value = (part.transpose(1, 2) for part in group.unflatten(0, (len(mask), -1)).unbind(2))
+    mask = mask.to(group.dtype)
+    if group.is_cpu and group.dtype == torch.bfloat16 and group.requires_grad:
+        # The fused kernel's backward pass takes three times as long here as these plain products.
+        attended = ((query * query.shape[3] ** -0.5) @ key.mT + mask).softmax(3) @ value
+    else:
+        attended = F.scaled_dot_product_attention(query, key, value, mask)
+    return attended.transpose(1, 2).flatten(0, 1)
