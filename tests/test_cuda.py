@@ -76,7 +76,7 @@ def test_variable_length_attention_equals_the_padded_stock_model(encoder, monkey
 
     if torch.cuda.get_device_capability() < (8, 0):
         pytest.skip("needs Ampere or later")
-    monkeypatch.setattr(packed, "_attend", lambda _: pytest.fail("the variable-length kernel was not used"))
+    monkeypatch.setattr(packed, "Grouped", lambda *_: pytest.fail("the variable-length kernel was not used"))
     torch.manual_seed(0)
     # Weights this large make a subword's vector depend visibly on what it attends to.
     config = AutoModel.from_pretrained(encoder).config
