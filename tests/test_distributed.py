@@ -33,6 +33,7 @@ from tiny import quick
 # With no dropout, an update does not depend on how it is shared out.
 STEADY = (
     "corpora=eng.rst.*",
+    "dropout=0",
     "head_dropout=0",
     "max_subwords=48",
     "context=4",
