@@ -82,16 +82,15 @@ class Bench:
             timed(*DISRPT, *train, "-o", run, "--set", "max_steps=1", "--device", self.device)
             apart(contenders.save_stock, case, rival)
             script = [sys.executable, Path(__file__).with_name("stock.py"), task, rival]
-            options = ["--device", self.device, "--precision", self.arguments.precision]
-            for partition, size in (
-                ("dev", "one short file"),
-                ("test", "50,000 words" if task == "seg" else "3,000 pairs"),
-            ):
+            large = "50,000 words" if task == "seg" else "3,000 pairs"
+            for partition, size in (("dev", "one short file"), ("test", large)):
                 source, target = case.file(partition), self.folder / "predicted"
-                ours = min(timed(*DISRPT, "predict", run, source, "-o", target, *options) for _ in range(2))
-                stock = min(timed(*script, source, target, self.device, self.precision) for _ in range(2))
-                rivals = f"tuned stock {stock:.2f} ({stock / ours:.2f}x)"
-                yield f"predict {task}, {size}, seconds: {ours:.2f}; {rivals}"
+                command = [*DISRPT, "predict", run, source, "-o", target, "--device", self.device]
+                stock = timed(*script, source, target, self.device, self.precision)
+                for precision in (self.precision, "int8") if self.device == "cpu" else (self.precision,):
+                    ours = timed(*command, "--precision", precision)
+                    rivals = f"tuned stock {stock:.2f} ({stock / ours:.2f}x)"
+                    yield f"predict {task} in {precision}, {size}, seconds: {ours:.2f}; {rivals}"
 
     def decoder(self) -> Iterator[str]:
         on_gpu = self.device == "cuda"
