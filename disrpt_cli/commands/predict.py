@@ -74,8 +74,10 @@ def predict_command(
       disrpt predict runs/conn letters -o found --format tsv --resume
     """
     from disrpt_cli import load
+    from disrpt_cli.commands.allocator import reuse_freed_memory
 
     model = load(run, device=device, precision=precision)
+    reuse_freed_memory()
     with progress() as report:
         model.predict_files(
             inputs,
