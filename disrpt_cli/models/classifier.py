@@ -11,6 +11,7 @@ from disrpt_cli.models.encoder import Encoder
 from disrpt_cli.models.network import Network
 from disrpt_cli.models.packed import PackedEncoder
 from disrpt_cli.models.projection import Projection
+from disrpt_cli.models.stack import decayed_rates
 from disrpt_cli.models.word_layers import CharacterCnn, WordLstm
 from disrpt_cli.settings import Precision, Settings
 
@@ -65,12 +66,8 @@ class Classifier(Network):
         return super().log_probabilities(logits, batch)
 
     def learning_rates(self) -> dict[str, float]:
-        settings, layers = self.settings, self.encoder.stack()
-        depth = dict.fromkeys(self.encoder.parameters(), 0)
-        depth |= {weight: number for number, layer in enumerate(layers, 1) for weight in layer.parameters()}
-        rates = {
-            w: settings.learning_rate * settings.layer_decay ** (len(layers) - d) for w, d in depth.items()
-        }
+        settings = self.settings
+        rates = decayed_rates(self.encoder, self.encoder.stack(), settings)
         head = settings.learning_rate if settings.head_learning_rate is None else settings.head_learning_rate
         return {
             name: rates.get(weight, head) for name, weight in self.named_parameters() if weight.requires_grad

@@ -1,13 +1,11 @@
 """The decoder network: a language model that answers each prompt with a label's letter."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-from torch.utils.checkpoint import checkpoint
 
 from disrpt_cli.errors import DisrptError
 from disrpt_cli.inputs.prompts import PromptReader
@@ -17,6 +15,7 @@ from disrpt_cli.models.base import check_installed
 from disrpt_cli.models.batch import Batch
 from disrpt_cli.models.network import Network
 from disrpt_cli.models.spec import Spec
+from disrpt_cli.models.stack import decayed_rates, find_layers, recompute_activations
 from disrpt_cli.settings import Precision
 
 
@@ -72,8 +71,7 @@ class Decoder(Network):
             adapters.add_lora(stock, list(layers[settings.freeze_layers :]), settings)
         stock.get_input_embeddings().requires_grad_(settings.train_embeddings)
         if settings.activation_checkpointing:
-            for layer in layers:
-                layer.forward = partial(checkpoint, layer.forward, use_reentrant=False)
+            recompute_activations(layers)
         self.stock = stock.train(self.training)
         for weight in self.trained_weights().values():
             weight.data = weight.data.to(torch.float32, copy=True)  # It may lie in a mapped file.
@@ -83,12 +81,8 @@ class Decoder(Network):
             return (self._packed(batch) if self.packs else self._padded(batch)).float()
 
     def learning_rates(self) -> dict[str, float]:
-        settings, layers = self.settings, _layers(self.stock, self.settings.model)
-        depth: dict[Tensor, int] = {w: n for n, layer in enumerate(layers, 1) for w in layer.parameters()}
-        return {
-            name: settings.learning_rate * settings.layer_decay ** (len(layers) - depth.get(weight, 0))
-            for name, weight in self.trained_weights().items()
-        }
+        rates = decayed_rates(self.stock, list(_layers(self.stock, self.settings.model)), self.settings)
+        return {name: rates[weight] for name, weight in self.trained_weights().items()}
 
     def size(self) -> int:
         return sum(map(adapters.true_size, self.parameters()))
@@ -144,7 +138,4 @@ class Decoder(Network):
 
 
 def _layers(stock: Any, name: str) -> nn.ModuleList:
-    for module in stock.modules():
-        if isinstance(module, nn.ModuleList) and len(module) == stock.config.num_hidden_layers:
-            return module
-    raise DisrptError(f"{name} has no plain stack of layers: choose a decoder such as Qwen3 or Llama")
+    return find_layers(stock, name, "a decoder such as Qwen3 or Llama")

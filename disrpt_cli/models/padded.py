@@ -1,16 +1,14 @@
 """Any other BERT-like encoder, run by transformers on padded batches."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.utils.checkpoint import checkpoint
 
-from disrpt_cli.errors import DisrptError
 from disrpt_cli.models.batch import Batch
 from disrpt_cli.models.encoder import Encoder
+from disrpt_cli.models.stack import find_layers, recompute_activations
 from disrpt_cli.settings import Settings
 
 _DROPOUT_KEYS = ("hidden_dropout_prob", "attention_probs_dropout_prob", "dropout", "attention_dropout")
@@ -31,17 +29,13 @@ class PaddedEncoder(Encoder):
         if hasattr(self.stock, "pooler"):
             self.stock.pooler = None
         self.width, self.padding = stock.hidden_size, stock.pad_token_id or 0
-        lists = [module for module in self.stock.modules() if isinstance(module, nn.ModuleList)]
-        self._layers = next((list(found) for found in lists if len(found) == stock.num_hidden_layers), [])
-        if not self._layers:
-            raise DisrptError(f"{settings.model} has no plain stack of layers: choose a BERT-like encoder")
+        self._layers = list(find_layers(self.stock, settings.model, "a BERT-like encoder"))
         self.freeze(settings)
         self._hints = torch.zeros(())
         if self.hint_layer < len(self._layers):
             self._layers[self.hint_layer].register_forward_pre_hook(self._add_hints)
         if settings.activation_checkpointing:
-            for layer in self._layers:
-                layer.forward = partial(checkpoint, layer.forward, use_reentrant=False)
+            recompute_activations(self._layers)
 
     def stack(self) -> Sequence[nn.Module]:
         return self._layers

@@ -1,0 +1,33 @@
+"""What encoders and decoders alike do with their stack of transformer layers."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import Any
+
+from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
+
+from disrpt_cli.errors import DisrptError
+from disrpt_cli.settings import Settings
+
+
+def find_layers(stock: Any, name: str, instead: str) -> nn.ModuleList:
+    """A stock model's layers, lowest first. If it has no such list, the error suggests `instead`."""
+    for module in stock.modules():
+        if isinstance(module, nn.ModuleList) and len(module) == stock.config.num_hidden_layers:
+            return module
+    raise DisrptError(f"{name} has no plain stack of layers: choose {instead}")
+
+
+def recompute_activations(layers: Iterable[nn.Module]) -> None:
+    for layer in layers:
+        layer.forward = partial(checkpoint, layer.forward, use_reentrant=False)
+
+
+def decayed_rates(
+    backbone: nn.Module, layers: Sequence[nn.Module], settings: Settings
+) -> dict[Tensor, float]:
+    """The peak learning rate of each of a backbone's weights. Those in no layer count as below them all."""
+    depth = dict.fromkeys(backbone.parameters(), 0)
+    depth |= {weight: number for number, layer in enumerate(layers, 1) for weight in layer.parameters()}
+    return {w: settings.learning_rate * settings.layer_decay ** (len(layers) - d) for w, d in depth.items()}
