@@ -35,6 +35,13 @@ class FileError(DisrptError):
         return f"{place}: {self.cause}"
 
 
+def explain(error: Exception) -> str:
+    """A failure as one line. The system's own wording would start with its error number."""
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error)
+
+
 def near_matches(name: str, known: Iterable[str]) -> str:
     """A sentence to append to a message about an unknown name; empty if nothing is close."""
     close = get_close_matches(name, sorted(known), n=3)

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from disrpt_cli.errors import DisrptError, FileError, UsageError
+from disrpt_cli.errors import DisrptError, FileError, UsageError, explain
 from disrpt_cli.formats.bulk import write_texts
 from disrpt_cli.formats.files import write_text
 
@@ -115,7 +115,7 @@ class Delivery:
         except (FileError, OSError) as error:
             if self.total == 1:
                 raise
-            log.error("%s", f"{error.filename}: {error.strerror}" if isinstance(error, OSError) else error)
+            log.error("%s", explain(error))
             self.failed += 1
 
     def finish(self) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 import typer.main
 
 from disrpt_cli.commands.app import app
-from disrpt_cli.recipes import TASKS
+from disrpt_cli.formats.corpora import TASKS
 from disrpt_cli.settings import setting_types
 
 ROOT = Path(__file__).parents[1]

@@ -10,8 +10,8 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from interface import ROOT, Command, Parameter, commands
 
-from disrpt_cli.formats.corpora import Task
-from disrpt_cli.recipes import PLANS, TASKS, find_toml, for_task, packaged_names, read_recipe, read_toml
+from disrpt_cli.formats.corpora import TASKS, Task
+from disrpt_cli.recipes import PLANS, find_toml, for_task, packaged_names, read_recipe, read_toml
 from disrpt_cli.settings import RESOURCE_KEYS, Range, Settings, setting_types
 from disrpt_cli.training.plans import Stage, read_plan
 

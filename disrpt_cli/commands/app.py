@@ -16,7 +16,7 @@ from disrpt_cli.commands.predict import predict_command
 from disrpt_cli.commands.preprocess import preprocess_command
 from disrpt_cli.commands.split import split_command
 from disrpt_cli.commands.train import train_command
-from disrpt_cli.errors import DisrptError, Stopped
+from disrpt_cli.errors import DisrptError, Stopped, explain
 
 log = logging.getLogger(__name__)
 
@@ -62,5 +62,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
         log.error("%s", error)
         sys.exit(error.exit_status)
     except OSError as error:
-        log.error("%s", f"{error.filename}: {error.strerror}" if error.filename else error)
+        log.error("%s", explain(error))
         sys.exit(1)

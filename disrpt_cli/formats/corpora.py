@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from disrpt_cli.errors import DisrptError, FileError, near_matches
 from disrpt_cli.formats.languages import LANGUAGE_NAMES as LANGUAGE_NAMES
@@ -16,6 +16,7 @@ from disrpt_cli.formats.tokens import TokenFile, read_tokens
 
 Task = Literal["seg", "conn", "rel"]
 
+TASKS: tuple[Task, ...] = get_args(Task)
 PARTITIONS = ("train", "dev", "test")
 KINDS = {".conllu": "conllu", ".conll": "conllu", ".tok": "tok", ".rels": "rels"}
 SAMPLE = Path(__file__).parents[1] / "sample"

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from disrpt_cli.errors import FileError
+from disrpt_cli.formats.rels import GAP as GAP_IN_FILE
 from disrpt_cli.formats.rels import RelsFile, Row, Span
 from disrpt_cli.formats.tokens import Document, Syntax
 from disrpt_cli.inputs.items import Pair, Unit
@@ -15,7 +16,6 @@ from disrpt_cli.inputs.syntax import pair_facts
 
 log = logging.getLogger(__name__)
 
-GAP_IN_FILE = "<*>"
 GAP = "..."
 MAX_CONTEXT_WORDS = 64
 

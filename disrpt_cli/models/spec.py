@@ -21,6 +21,8 @@ log = logging.getLogger(__name__)
 
 FORMAT = 1
 SPEC_FILE, TOKENIZER_FILE = "disrpt.json", "tokenizer.json"
+FROZEN_FILE, TRAINED_FILE = "frozen.safetensors", "trained.safetensors"
+RECORD_FILE = "run.json"  # beside the model's folder, in a run
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,7 @@ def find_model(run: Path | str) -> Path:
     for candidate in (folder / "model", folder):
         if (candidate / SPEC_FILE).is_file():
             return candidate
-    if (folder / "run.json").is_file():
+    if (folder / RECORD_FILE).is_file():
         raise DisrptError(f"{run} has no model yet: run its `train` command again to finish it")
     raise DisrptError(f"{run} is neither a run nor a model: it has no {SPEC_FILE}")
 

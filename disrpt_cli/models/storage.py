@@ -23,10 +23,16 @@ from disrpt_cli.models.model import Model
 from disrpt_cli.models.network import Network, adopt
 from disrpt_cli.models.packed import PackedEncoder, can_pack
 from disrpt_cli.models.padded import PaddedEncoder
-from disrpt_cli.models.spec import SPEC_FILE, TOKENIZER_FILE, Spec, load_subwords, read_spec
+from disrpt_cli.models.spec import (
+    FROZEN_FILE,
+    SPEC_FILE,
+    TOKENIZER_FILE,
+    TRAINED_FILE,
+    Spec,
+    load_subwords,
+    read_spec,
+)
 from disrpt_cli.settings import Device, Precision
-
-FROZEN_FILE, TRAINED_FILE = "frozen.safetensors", "trained.safetensors"
 
 
 def empty_network(spec: Spec, reader: Reader) -> Classifier:

@@ -12,7 +12,7 @@ from disrpt_cli.inputs.datasets import Dataset, read_dataset
 from disrpt_cli.inputs.items import Item
 from disrpt_cli.inputs.words import Words, cut_words
 from disrpt_cli.models.roster import read_roster
-from disrpt_cli.models.spec import Spec, find_model, read_spec, read_versioned_json
+from disrpt_cli.models.spec import RECORD_FILE, Spec, find_model, read_spec, read_versioned_json
 from disrpt_cli.settings import Device, Precision
 
 if TYPE_CHECKING:
@@ -26,14 +26,14 @@ class Predictor:
         self.roster = read_roster(find_model(run))
         above = self.roster.folder.parent
         # A run that came from the hub lies in its cache, which is no place for predictions.
-        self.run = above if Path(run).is_dir() and (above / "run.json").is_file() else None
+        self.run = above if Path(run).is_dir() and (above / RECORD_FILE).is_file() else None
         self.device, self.precision = device, precision
         self._specs: dict[Path, Spec] = {}
         self._loaded: dict[Path, Model] = {}
         self._announced: set[str] = set()
         self.any_spec = read_spec(self.roster.folder_for(""))
         self.task = self.any_spec.task
-        if self.run and read_versioned_json(self.run / "run.json").get("status") != "done":
+        if self.run and read_versioned_json(self.run / RECORD_FILE).get("status") != "done":
             log.warning("%s has not finished training, so this is only its best model so far", self.run)
         self.corpora = list(self.roster.members or self.any_spec.corpora)
         # For text that names none. Empty is an unknown corpus.

@@ -3,16 +3,15 @@
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from disrpt_cli.errors import DisrptError, FileError, UsageError, near_matches
-from disrpt_cli.formats.corpora import Task
-from disrpt_cli.formats.files import read_text
+from disrpt_cli.formats.corpora import TASKS, Task
+from disrpt_cli.formats.files import BOM, read_text
 from disrpt_cli.settings import checked
 
 FOLDER = Path(__file__).parent
 PLANS = FOLDER / "plans"
-TASKS: tuple[Task, ...] = get_args(Task)
 
 
 def packaged_names(folder: Path = FOLDER) -> list[str]:
@@ -33,7 +32,7 @@ def find_toml(name: str, kind: str = "recipe", folder: Path = FOLDER) -> Path:
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(read_text(path).removeprefix("\ufeff"))
+        return tomllib.loads(read_text(path).removeprefix(BOM))
     except tomllib.TOMLDecodeError as error:
         raise FileError(path, f"not valid TOML: {error}") from error
 

@@ -7,11 +7,10 @@ from pathlib import Path
 from statistics import fmean
 
 from disrpt_cli.errors import FileError
-from disrpt_cli.formats.corpora import PARTITIONS, Task, name_parts
+from disrpt_cli.formats.corpora import PARTITIONS, TASKS, Task, name_parts
 from disrpt_cli.formats.rels import Row
 from disrpt_cli.scoring.counts import Counts, Mark, count_by_label, count_labels, total
 
-TASKS: tuple[Task, ...] = ("seg", "conn", "rel")
 TRACKS = ("treebanked", "plain")
 # As the official scorer spells them, in its order.
 RELATION_TYPES = ("Implicit", "Explicit", "AltLex", "AltLexC", "Hypophora")

@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from disrpt_cli.errors import DisrptError, FileError
 from disrpt_cli.formats.corpora import Task
 from disrpt_cli.formats.files import read_text, write_text
-from disrpt_cli.models.spec import read_versioned_json, versioned_json
+from disrpt_cli.models.spec import RECORD_FILE, read_versioned_json, versioned_json
 from disrpt_cli.settings import Settings
 
 # `starting` means that the folder may still hold an earlier run's files.
@@ -49,7 +49,7 @@ class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.record_file, self.recipe_file, self.log_file = (
-            path / "run.json",
+            path / RECORD_FILE,
             path / "recipe.toml",
             path / "log.jsonl",
         )

@@ -9,7 +9,7 @@ from typing import Any
 
 from disrpt_cli.errors import DisrptError
 from disrpt_cli.formats.corpora import Corpus, Task, find_corpora
-from disrpt_cli.models.spec import find_model, read_spec
+from disrpt_cli.models.spec import TRAINED_FILE, find_model, read_spec
 from disrpt_cli.recipes import PLANS, find_toml, packaged_names, read_recipe
 from disrpt_cli.settings import (
     BACKBONE_KEYS,
@@ -124,7 +124,7 @@ def _record(task: Task, recipe: str, settings: Settings, corpora: Sequence[Corpu
     if settings.plan not in packaged_names(PLANS):
         paths["the plan"] = find_toml(settings.plan, "plan", PLANS)
     if settings.start_from:
-        paths["the model of --from"] = find_model(settings.start_from) / "trained.safetensors"
+        paths["the model of --from"] = find_model(settings.start_from) / TRAINED_FILE
     hashes = {name: _hash(path) for name, path in paths.items()}
     return RunRecord(task, recipe, settings, [corpus.name for corpus in corpora], hashes)
 

@@ -10,7 +10,8 @@ from disrpt_cli.models.hardware import (
     explaining_memory,
     peak_memory_bytes,
 )
-from disrpt_cli.models.storage import TRAINED_FILE, read_tensors, restore_trained
+from disrpt_cli.models.spec import TRAINED_FILE
+from disrpt_cli.models.storage import read_tensors, restore_trained
 from disrpt_cli.outputs import Report
 from disrpt_cli.settings import Device
 from disrpt_cli.training.building import build_model
