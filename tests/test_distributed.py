@@ -21,6 +21,7 @@ from processes import (
     at_call,
     contents,
     free_port,
+    fresh,
     log,
     outcome,
     progress,
@@ -181,6 +182,15 @@ def test_ranks_stay_in_step_through_signals_failures_and_early_stopping(encoder,
     assert outcome(run) == outcome(alone)
     for result in two_ranks([*arguments, "--seed", "2"], statuses=(1, 1)):
         assert "seed was 1 and is now 2" in result.err
+
+
+def test_a_rank_exits_without_the_shutdown_in_which_gloo_s_threads_may_abort_it(encoder, tmp_path):
+    """That race is rare, so here the shutdown always aborts."""
+    script = tmp_path / "rank.py"
+    script.write_text("import atexit, os\natexit.register(os.abort)\nimport disrpt_cli.__main__\n")
+    launcher = ("-m", "torch.distributed.run", "--nproc-per-node=2", f"--master-port={free_port()}", script)
+    arguments = quick("seg", encoder, tmp_path / "run", *STEADY, "max_steps=1")
+    assert "mean (corpora)" in fresh(arguments, python=launcher, environment=LOOPBACK).out
 
 
 STAND_INS = {

@@ -17,6 +17,7 @@ from disrpt_cli.commands.preprocess import preprocess_command
 from disrpt_cli.commands.split import split_command
 from disrpt_cli.commands.train import train_command
 from disrpt_cli.errors import DisrptError, Stopped, explain
+from disrpt_cli.launch import launched_ranks, own_rank
 
 log = logging.getLogger(__name__)
 
@@ -52,15 +53,29 @@ def _program(
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command, and exit with its status."""
     # Under torchrun every process would say the same, so only the first one talks.
-    show_messages(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
+    show_messages(logging.INFO if own_rank() == 0 else logging.ERROR)
+    status = _run(arguments)
+    if launched_ranks() > 1:
+        # gloo's threads outlive their group, and one that frees a tensor while Python shuts down aborts
+        # the process. So a rank, whose files are all closed by now, skips that shutdown.
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(status)
+    sys.exit(status)
+
+
+def _run(arguments: Sequence[str] | None) -> int:
     try:
         app(args=arguments, prog_name="disrpt")
+    except SystemExit as done:
+        return int(done.code or 0)
     except Stopped as stop:
         log.info("%s", stop)
-        sys.exit(stop.exit_status)
+        return stop.exit_status
     except DisrptError as error:
         log.error("%s", error)
-        sys.exit(error.exit_status)
+        return error.exit_status
     except OSError as error:
         log.error("%s", explain(error))
-        sys.exit(1)
+        return 1
+    return 0

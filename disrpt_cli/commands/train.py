@@ -1,6 +1,5 @@
 """`disrpt train`: start or resume a run."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +8,7 @@ import typer
 from disrpt_cli.commands import options
 from disrpt_cli.commands.console import progress
 from disrpt_cli.commands.output import print_tables
+from disrpt_cli.launch import own_rank
 
 
 def train_command(
@@ -59,6 +59,7 @@ def train_command(
       disrpt train rel --data sharedtask2025 --recipe base --time-limit 4h
       disrpt train seg --data my-corpus --from runs/seg -o runs/mine
     """
+    from disrpt_cli.commands.allocator import reuse_freed_memory
     from disrpt_cli.training.request import Request
     from disrpt_cli.training.run import train
     from disrpt_cli.training.stopping import parse_duration
@@ -85,9 +86,10 @@ def train_command(
         device=device,
         overwrite=overwrite,
     )
+    reuse_freed_memory()
     with progress() as report:
         record = train(
             request, time_limit=None if time_limit is None else parse_duration(time_limit), report=report
         )
-    if os.environ.get("RANK", "0") == "0":
+    if own_rank() == 0:
         print_tables([run_table(record)])

@@ -8,6 +8,7 @@ from datetime import timedelta
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from disrpt_cli.errors import DisrptError
+from disrpt_cli.launch import launched_ranks, own_rank
 from disrpt_cli.settings import Device
 
 if TYPE_CHECKING:
@@ -22,8 +23,7 @@ PATIENCE = timedelta(minutes=30)
 
 class Ranks:
     def __init__(self, device: Device) -> None:
-        self.size = int(os.environ.get("WORLD_SIZE", "1")) if "RANK" in os.environ else 1
-        self.rank = int(os.environ["RANK"]) if self.size > 1 else 0
+        self.size, self.rank = launched_ranks(), own_rank()
         # A lone process does without accelerate, which would keep the first device chosen in a process
         # for every later run, and take a scheduler's MPI variables as a reason to wait for others.
         self._accelerator = _join(device, self.size) if self.size > 1 else None
