@@ -104,11 +104,14 @@ class Settings:
     weight_decay: Annotated[Rate, "AdamW's decay, on matrices."] = 0.01
     max_grad_norm: Annotated[Rate | None, "Clip the gradient to this norm."] = None
     label_smoothing: Annotated[Share, "Share of the target spread over all labels."] = 0.0
+    backward_share: Annotated[
+        Annotated[float, Range(0.05, 1)], "Share of the subwords that a packed layer learns from."
+    ] = 1.0
 
     # Resources
-    precision: Annotated[Literal["auto", "fp32", "bf16"], "`auto` is bf16 where the hardware has it."] = (
-        "auto"
-    )
+    precision: Annotated[
+        Precision, "`auto` is the fastest that the hardware has and that keeps the score."
+    ] = "auto"
     accumulation: Annotated[Positive, "Run each update in this many parts, to save memory."] = 1
     activation_checkpointing: Annotated[bool, "Recompute activations, to save memory."] = False
     compile: Annotated[bool, "Pass the packed layers through `torch.compile`."] = False

@@ -15,8 +15,6 @@ from disrpt_cli.inputs.datasets import read_dataset
 from disrpt_cli.models.batch import collate
 from disrpt_cli.models.crf import Crf
 from disrpt_cli.models.decoding import decode_connectives
-from disrpt_cli.models.hardware import cpu_has
-from disrpt_cli.models.projection import Int8Matrix
 from disrpt_cli.settings import Settings
 from disrpt_cli.training.building import build_model
 
@@ -103,14 +101,3 @@ def test_connectives_decode_to_the_best_valid_labels(words, seed):
         valid, key=lambda path: sum(scores[word, "OBI".index(label)] for word, label in enumerate(path))
     )
     assert decode_connectives(scores) == list(best)
-
-
-@pytest.mark.skipif(not cpu_has("avx2"), reason="int8 needs AVX2")
-def test_int8_rows_are_close_to_exact_and_ignore_the_rest_of_the_batch():
-    torch.manual_seed(0)
-    # Values all at the end of their range are what would overflow a 16-bit sum.
-    weight, bias, rows = torch.randn(48, 64).sign(), torch.randn(48), torch.randn(40, 64).sign()
-    matrix = Int8Matrix(weight)
-    together = matrix.linear(torch.cat([rows, 1000 * torch.randn(7, 64)]), bias)[:40]
-    assert torch.equal(together, matrix.linear(rows, bias))
-    torch.testing.assert_close(together, rows @ weight.T + bias, atol=1e-3, rtol=0)

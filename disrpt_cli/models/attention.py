@@ -56,13 +56,23 @@ class Grouped:
         return torch.cat(attended).index_select(0, self.back)
 
 
-def _attend(group: Tensor, mask: Tensor) -> Tensor:
-    # Each is [sequences, heads, width, head width].
-    query, key, value = (part.transpose(1, 2) for part in group.unflatten(0, (len(mask), -1)).unbind(2))
-    mask = mask.to(group.dtype)
-    if group.is_cpu and group.dtype == torch.bfloat16 and group.requires_grad:
-        # The fused kernel's backward pass takes three times as long here as these plain products.
-        attended = ((query * query.shape[3] ** -0.5) @ key.mT + mask).softmax(3) @ value
+def scaled_attention(
+    query: Tensor, key: Tensor, value: Tensor, mask: Tensor, scale: float, dropout: float = 0.0
+) -> Tensor:
+    """[rows, heads, columns, head width] to [rows * columns, heads, head width]. `mask` is additive."""
+    mask = mask.to(value.dtype)
+    if value.is_cpu and value.dtype == torch.bfloat16:
+        # The fused kernel takes twice as long here as these plain products, and its backward pass thrice.
+        attended = F.dropout(torch.add(mask, query @ key.mT, alpha=scale).softmax(3), dropout) @ value
     else:
-        attended = F.scaled_dot_product_attention(query, key, value, mask)
+        attended = F.scaled_dot_product_attention(query, key, value, mask, dropout, scale=scale)
     return attended.transpose(1, 2).flatten(0, 1)
+
+
+def _attend(group: Tensor, mask: Tensor) -> Tensor:
+    # [query, key or value; sequences; heads; width; head width]
+    parts = group.unflatten(0, (len(mask), -1)).permute(2, 0, 3, 1, 4)
+    if group.is_cpu and torch.is_autocast_enabled("cpu"):
+        parts = parts.bfloat16().contiguous()
+    query, key, value = parts.unbind()
+    return scaled_attention(query, key, value, mask, query.shape[3] ** -0.5)

@@ -1,5 +1,8 @@
 """The encoder network of all three tasks. A word and a pair differ only in which subwords the head reads."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -8,9 +11,9 @@ from disrpt_cli.errors import DisrptError
 from disrpt_cli.models.batch import Batch
 from disrpt_cli.models.crf import Crf
 from disrpt_cli.models.encoder import Encoder
+from disrpt_cli.models.hardware import chooses_int8
 from disrpt_cli.models.network import Network
 from disrpt_cli.models.packed import PackedEncoder
-from disrpt_cli.models.projection import Projection
 from disrpt_cli.models.stack import decayed_rates
 from disrpt_cli.models.word_layers import CharacterCnn, WordLstm
 from disrpt_cli.settings import Precision, Settings
@@ -74,16 +77,28 @@ class Classifier(Network):
         }
 
     def place(self, device: torch.device, precision: Precision) -> None:
-        if precision == "int8" and not self.packs:
-            raise DisrptError(
-                "--precision int8 needs a packed model (BERT or RoBERTa): use auto, fp32 or bf16"
-            )
         super().place(device, precision)
-        for module in self.modules():
-            if isinstance(module, Projection) and not module.weight.requires_grad:
-                module.fix(precision)
-        if isinstance(self.encoder, PackedEncoder) and self.settings.compile and self.hints.requires_grad:
-            self.encoder.compile_layers()
+        if not isinstance(self.encoder, PackedEncoder):
+            if precision == "int8":
+                raise DisrptError("precision int8 needs a packed model (BERT or RoBERTa): use auto")
+            return
+        self.int8 = chooses_int8(precision, device, self.encoder.width)
+        idle = self.encoder.idle_layers()
+        self.encoder.fix(idle, self.floats, int8=self.int8)
+        if self.settings.compile and self.hints.requires_grad:
+            self.encoder.compile_layers(idle if self.int8 else 0)
+
+    @contextmanager
+    def fixed(self) -> Iterator[None]:
+        encoder = self.encoder
+        if not isinstance(encoder, PackedEncoder):
+            yield
+            return
+        encoder.fix(len(encoder.layers), self.floats, int8=self.int8)
+        try:
+            yield
+        finally:
+            encoder.release(encoder.idle_layers())
 
 
 def _summed(ids: Tensor, table: Tensor) -> Tensor:

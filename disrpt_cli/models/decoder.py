@@ -13,6 +13,7 @@ from disrpt_cli.models import adapters, shared_prefix
 from disrpt_cli.models.backbone import load_stock
 from disrpt_cli.models.base import check_installed
 from disrpt_cli.models.batch import Batch
+from disrpt_cli.models.hardware import Floats, choose_floats
 from disrpt_cli.models.network import Network
 from disrpt_cli.models.spec import Spec
 from disrpt_cli.models.stack import decayed_rates, find_layers, recompute_activations
@@ -47,9 +48,9 @@ class Decoder(Network):
 
     def place(self, device: torch.device, precision: Precision) -> None:
         if precision == "int8":
-            raise DisrptError("--precision int8 is not for a decoder: use auto, fp32 or bf16")
+            raise DisrptError("precision int8 is not for a decoder: use auto, fp32 or bf16")
         check_installed(self.settings)
-        self.take(self._load(device, precision))
+        self.take(self._load(device, choose_floats(precision, device)))
         if self._earlier is not None:
             self._restore(self._earlier)
             self._earlier = None
@@ -104,17 +105,15 @@ class Decoder(Network):
         output = self.stock(input_ids=ids, attention_mask=mask, use_cache=False)
         return output.logits[batch.deciders, batch.positions[batch.read_subwords]]
 
-    def _load(self, device: torch.device, precision: Precision) -> Any:
+    def _load(self, device: torch.device, floats: Floats) -> Any:
         assert self.spec.base is not None
         settings, folder = self.settings, self.spec.base.folder()
         # Weights that are trained stay in fp32, where a small update is not rounded away.
         only_adapters = settings.lora_rank is not None and not settings.train_embeddings
-        dtype = torch.bfloat16 if precision == "bf16" and only_adapters else torch.float32
+        dtype = torch.bfloat16 if floats == "bf16" and only_adapters else torch.float32
         options: dict[str, Any] = {"dtype": dtype, "device_map": {"": device}}
         if settings.quantization is not None:
-            options["quantization_config"] = adapters.four_bits(
-                torch.bfloat16 if precision == "bf16" else dtype
-            )
+            options["quantization_config"] = adapters.four_bits(torch.bfloat16 if floats == "bf16" else dtype)
         if self.packs:
             from transformers import AttentionInterface
 

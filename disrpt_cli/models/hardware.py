@@ -4,12 +4,18 @@ import resource
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
+from typing import Literal
 
 import torch
 
 from disrpt_cli.errors import DisrptError
 from disrpt_cli.settings import Device, Precision
 
+Floats = Literal["fp32", "bf16"]
+
+# The encoders whose error in int8 has been measured. A wider one has wilder channels.
+INT8_WIDTHS = range(384, 769)
 # Only torch's CUDA allocator has an error class of its own. These are the words of the CPU's, of a
 # failed mapping, of the CUDA driver, and of cuBLAS and cuDNN.
 _OUT_OF_MEMORY = ("allocate memory", "bad_alloc", "out of memory", "_ALLOC_FAILED", "_ALLOCATION_FAILED")
@@ -21,12 +27,24 @@ def choose_device(asked: Device) -> torch.device:
     return torch.device("cuda" if asked != "cpu" and torch.cuda.is_available() else "cpu")
 
 
-def choose_precision(asked: Precision, device: torch.device) -> Precision:
-    if asked == "int8" and not (device.type == "cpu" and cpu_has("avx2")):
-        raise DisrptError("--precision int8 needs --device cpu, and an x86 processor with AVX2: use auto")
-    if asked != "auto":
+def choose_floats(asked: Precision, device: torch.device) -> Floats:
+    """The type of all arithmetic that is not done in int8."""
+    if asked in ("fp32", "bf16"):
         return asked
     return "bf16" if _has_bf16(device) else "fp32"
+
+
+def chooses_int8(asked: Precision, device: torch.device, width: int) -> bool:
+    """Whether a packed encoder of this width multiplies its fixed weights in int8."""
+    if asked == "int8" and not (device.type == "cpu" and cpu_has("avx2")):
+        raise DisrptError("precision int8 needs --device cpu, and an x86 processor with AVX2: use auto")
+    # With AMX, bf16 products are so fast that rounding the inputs might cost more than it saves.
+    pays = device.type == "cpu" and has_vnni() and not cpu_has("amx_bf16")
+    return asked == "int8" or (asked == "auto" and pays and width in INT8_WIDTHS)
+
+
+def has_vnni() -> bool:
+    return cpu_has("avx512_vnni", "avx_vnni")
 
 
 def _has_bf16(device: torch.device) -> bool:
@@ -36,6 +54,7 @@ def _has_bf16(device: torch.device) -> bool:
     return cpu_has("avx512_bf16", "amx_bf16")
 
 
+@cache
 def cpu_has(*instruction_sets: str) -> bool:
     """Whether it has any of them."""
     capabilities = torch.cpu.get_capabilities()

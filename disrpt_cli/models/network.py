@@ -1,12 +1,14 @@
 """The interface between a network and the loop that trains or runs it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from disrpt_cli.models.batch import Batch
+from disrpt_cli.models.hardware import Floats, choose_floats
 from disrpt_cli.settings import Precision, Settings
 
 
@@ -21,7 +23,8 @@ class Network(nn.Module):
     def __init__(self, settings: Settings) -> None:
         super().__init__()
         self.settings = settings
-        self.precision: Precision = "fp32"
+        self.floats: Floats = "fp32"
+        self.int8 = False  # whether fixed weights are multiplied in int8
 
     def logits(self, batch: Batch) -> Tensor:
         """[decisions, labels], in fp32."""
@@ -49,10 +52,18 @@ class Network(nn.Module):
     def place(self, device: torch.device, precision: Precision) -> None:
         """Get ready to run. From here on, weights that need no gradient must not change."""
         self.to(device)
-        self.precision = precision
+        self.floats = choose_floats(precision, device)
+
+    @contextmanager
+    def fixed(self) -> Iterator[None]:
+        """Meanwhile no weight changes, and the network computes just as its saved model will."""
+        yield
+
+    def describe_precision(self) -> str:
+        return self.floats + " and int8" * self.int8
 
     def autocast(self, batch: Batch) -> torch.autocast:
-        return torch.autocast(batch.ids.device.type, torch.bfloat16, enabled=self.precision == "bf16")
+        return torch.autocast(batch.ids.device.type, torch.bfloat16, enabled=self.floats == "bf16")
 
     def size(self) -> int:
         """The number of parameters."""

@@ -4,7 +4,7 @@ It holds the stock model's weights and gives its outputs. Having it here spares 
 prediction the seconds that importing transformers takes.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -15,12 +15,14 @@ from disrpt_cli.inputs.readers import first_position
 from disrpt_cli.models.attention import Attention, Grouped, variable_length
 from disrpt_cli.models.batch import Batch
 from disrpt_cli.models.encoder import Encoder
-from disrpt_cli.models.hardware import has_flash_attention
+from disrpt_cli.models.hardware import Floats, has_flash_attention
+from disrpt_cli.models.products import dropout
 from disrpt_cli.models.projection import Projection
 from disrpt_cli.settings import Settings
 
 # Matrix kernels are built anew for each shape, so batches are filled up to one of a few sizes.
 ROW_MULTIPLE = 32
+PROBE_SEQUENCES, PROBE_LENGTH = 8, 32
 _STOCK_NAMES = {
     "attended": "attention.output.dense",
     "attention_norm": "attention.output.LayerNorm",
@@ -40,26 +42,28 @@ def can_pack(config: Mapping[str, Any]) -> bool:
 
 
 class Layer(nn.Module):
-    def __init__(self, config: Mapping[str, Any], dropout: float) -> None:
+    def __init__(self, config: Mapping[str, Any], dropout: float, share: float) -> None:
         super().__init__()
         width, inner = config["hidden_size"], config["intermediate_size"]
         self.heads, self.dropout = config["num_attention_heads"], dropout
-        self.query_key_value = Projection(width, 3 * width)
-        self.attended = Projection(width, width)
+        self.query_key_value = Projection(width, 3 * width, share)
+        self.attended = Projection(width, width, share)
         self.attention_norm = nn.LayerNorm(width, config["layer_norm_eps"])
-        self.expand = Projection(width, inner)
-        self.contract = Projection(inner, width)
+        self.expand = Projection(width, inner, share)
+        self.contract = Projection(inner, width, share)
         self.output_norm = nn.LayerNorm(width, config["layer_norm_eps"])
+        self.training_mix: Callable[[Tensor, Tensor], Tensor] | None = None
 
     def forward(self, hidden: Tensor, attention: Attention) -> Tensor:
-        return self.mix(hidden, attention(self.query_key_value(hidden).unflatten(1, (3, self.heads, -1))))
+        mix = self.training_mix if self.training and self.training_mix else self.mix
+        return mix(hidden, attention(self.query_key_value(hidden).unflatten(1, (3, self.heads, -1))))
 
     def mix(self, hidden: Tensor, attended: Tensor) -> Tensor:
         hidden = self.attention_norm(hidden + self._drop(self.attended(attended.flatten(1))))
         return self.output_norm(hidden + self._drop(self.contract(F.gelu(self.expand(hidden)))))
 
     def _drop(self, values: Tensor) -> Tensor:
-        return F.dropout(values, self.dropout, self.training)
+        return dropout(values, self.dropout) if self.training and self.dropout else values
 
 
 class PackedEncoder(Encoder):
@@ -79,6 +83,7 @@ class PackedEncoder(Encoder):
             Layer(
                 config,
                 settings.dropout if settings.train_embeddings or depth >= settings.freeze_layers else 0.0,
+                settings.backward_share,
             )
             for depth in range(config["num_hidden_layers"])
         )
@@ -87,16 +92,33 @@ class PackedEncoder(Encoder):
     def stack(self) -> Sequence[nn.Module]:
         return list(self.layers)
 
-    def compile_layers(self) -> None:
-        """Attention stays outside, as its arguments change with every batch."""
-        for layer in self.layers:
-            layer.mix = torch.compile(layer.mix, dynamic=True)  # type: ignore[assignment,arg-type]
+    def idle_layers(self) -> int:
+        """How many of the lowest layers no gradient passes through."""
+        if self.words.requires_grad:
+            return 0
+        return sum(not layer.expand.weight.requires_grad for layer in self.layers)
+
+    @torch.no_grad()
+    def fix(self, depth: int, floats: Floats, *, int8: bool) -> None:
+        """Convert the weights of the lowest `depth` layers once, instead of for every batch."""
+        if int8:
+            self._fix_in_int8(depth)
+        elif floats == "bf16":
+            for projection in _projections(self.layers[:depth]):
+                projection.fix_in_bf16()
+
+    def release(self, depth: int) -> None:
+        """Let the layers above the lowest `depth` learn again."""
+        for projection in _projections(self.layers[depth:]):
+            projection.release()
+
+    def compile_layers(self, depth: int) -> None:
+        """All but the lowest `depth`. Attention stays outside: its arguments change with every batch."""
+        for layer in self.layers[depth:]:
+            layer.training_mix = torch.compile(layer.mix, dynamic=True)
 
     def forward(self, batch: Batch, hints: Tensor) -> Tensor:
-        hidden = F.embedding(batch.ids, self.words) + self.segment
-        hidden = self.dropout(
-            self.norm(hidden + F.embedding(batch.positions + self.first_position, self.positions))
-        )
+        hidden = self._embed(batch.ids, batch.positions)
         filler = -len(hidden) % ROW_MULTIPLE
         hidden, hints = F.pad(hidden, (0, 0, 0, filler)), F.pad(hints, (0, 0, 0, filler))
         attention = self._attention([*batch.lengths, filler] if filler else batch.lengths, hidden.device)
@@ -107,6 +129,26 @@ class PackedEncoder(Encoder):
             hidden = self._run(layer, hidden, attention)
         return hidden[: len(batch.ids)]
 
+    def _embed(self, ids: Tensor, positions: Tensor) -> Tensor:
+        hidden = F.embedding(ids, self.words) + self.segment
+        return self.dropout(self.norm(hidden + F.embedding(positions + self.first_position, self.positions)))
+
+    def _fix_in_int8(self, depth: int) -> None:
+        """Each projection is fitted to its input for a probe, which is always the same arbitrary subwords."""
+        places, was_training = torch.arange(PROBE_SEQUENCES * PROBE_LENGTH), self.training
+        hooks = [
+            projection.register_forward_pre_hook(lambda module, given: module.fix_in_int8(*given))
+            for projection in _projections(self.layers[:depth])
+        ]
+        self.eval()
+        hidden = self._embed(places * 7919 % len(self.words), places % PROBE_LENGTH)
+        attention = Grouped([PROBE_LENGTH] * PROBE_SEQUENCES, hidden.device)
+        for layer in self.layers[:depth]:
+            hidden = layer(hidden, attention)
+        self.train(was_training)
+        for hook in hooks:
+            hook.remove()
+
     def _attention(self, lengths: Sequence[int], device: torch.device) -> Attention:
         fits = torch.is_autocast_enabled("cuda") and self.head_width % 8 == 0
         return (variable_length if fits and has_flash_attention(device) else Grouped)(lengths, device)
@@ -115,6 +157,10 @@ class PackedEncoder(Encoder):
         if self.recompute and hidden.requires_grad:
             return torch.utils.checkpoint.checkpoint(layer, hidden, attention, use_reentrant=False)
         return layer(hidden, attention)
+
+
+def _projections(layers: nn.Module) -> list[Projection]:
+    return [module for module in layers.modules() if isinstance(module, Projection)]
 
 
 def from_stock(stock: Mapping[str, Tensor], layers: int) -> dict[str, Tensor]:

@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from disrpt_cli.inputs.examples import ints
+from disrpt_cli.models.attention import scaled_attention
 from disrpt_cli.models.batch import to_device
 from disrpt_cli.models.packed import ROW_MULTIPLE
 
@@ -38,7 +38,7 @@ class Layout:
     last: Tensor  # [rows]: the packed place of each row's last subword
     grid: Tensor  # [rows, prefix + width]: packed places; a short row repeats its last
     ungrid: Tensor  # [packed - prefix]: each one's place in the flat [rows, width]
-    visible: Tensor  # [prefix + width, prefix + width]: the causal mask
+    mask: Tensor  # [prefix + width, prefix + width]: minus infinity for a later subword, and else 0
 
 
 def lay_out(lengths: Sequence[int], prefix: int, device: torch.device) -> Layout:
@@ -53,8 +53,8 @@ def lay_out(lengths: Sequence[int], prefix: int, device: torch.device) -> Layout
         "grid": np.hstack([np.tile(shared, (len(own), 1)), places]),
         "ungrid": np.pad(rows * width + columns, filler),
     }
-    visible = torch.ones(prefix + width, prefix + width, dtype=torch.bool, device=device).tril()
-    return Layout(prefix, visible=visible, **{name: to_device(a, device) for name, a in arrays.items()})
+    mask = torch.ones(prefix + width, prefix + width, device=device).tril().log()
+    return Layout(prefix, mask=mask, **{name: to_device(a, device) for name, a in arrays.items()})
 
 
 def attend(
@@ -71,12 +71,17 @@ def attend(
 ) -> tuple[Tensor, None]:
     """transformers' attention interface: [1, heads, packed, head width] to [1, packed, heads, head width]."""
     prefix, grid = layout.prefix, layout.grid
-    attention = partial(_attention, scaling=scaling, dropout=dropout)
+    groups = query.shape[1] // key.shape[1]
+    key, value = key.repeat_interleave(groups, 1), value.repeat_interleave(groups, 1)
+    attention = partial(scaled_attention, scale=scaling, dropout=dropout)
     shared = attention(
-        query[:, :, :prefix], key[:, :, :prefix], value[:, :, :prefix], layout.visible[:prefix, :prefix]
+        query[:, :, :prefix],
+        key[:, :, :prefix],
+        value[:, :, :prefix],
+        layout.mask[:prefix, :prefix].contiguous(),
     )
     own = attention(
-        _on_grid(query, grid[:, prefix:]), _on_grid(key, grid), _on_grid(value, grid), layout.visible[prefix:]
+        _on_grid(query, grid[:, prefix:]), _on_grid(key, grid), _on_grid(value, grid), layout.mask[prefix:]
     )
     return torch.cat([shared, own.index_select(0, layout.ungrid)])[None], None
 
@@ -85,20 +90,3 @@ def _on_grid(values: Tensor, places: Tensor) -> Tensor:
     """[1, heads, packed, head width] to [rows, heads, columns, head width]."""
     chosen = values[0].transpose(0, 1).index_select(0, places.flatten())
     return chosen.unflatten(0, places.shape).transpose(1, 2)
-
-
-def _attention(
-    query: Tensor, key: Tensor, value: Tensor, visible: Tensor, scaling: float, dropout: float
-) -> Tensor:
-    """[rows, heads, columns, head width] to [rows * columns, heads, head width]."""
-    groups = query.shape[1] // key.shape[1]
-    key, value = key.repeat_interleave(groups, 1), value.repeat_interleave(groups, 1)
-    if value.is_cpu and value.dtype == torch.bfloat16:
-        # The fused kernel takes three times as long here as these plain products.
-        scores = (query * scaling) @ key.mT
-        attended = F.dropout((scores + visible.to(scores.dtype).log()).softmax(3), dropout) @ value
-    else:
-        attended = F.scaled_dot_product_attention(
-            query, key, value, visible.contiguous(), dropout, scale=scaling
-        )
-    return attended.transpose(1, 2).flatten(0, 1)

@@ -18,7 +18,7 @@ from disrpt_cli.inputs.prompts import PromptReader
 from disrpt_cli.inputs.readers import make_reader
 from disrpt_cli.models.classifier import Classifier
 from disrpt_cli.models.decoder import Decoder
-from disrpt_cli.models.hardware import choose_device, choose_precision
+from disrpt_cli.models.hardware import choose_device
 from disrpt_cli.models.model import Model
 from disrpt_cli.models.network import Network, adopt
 from disrpt_cli.models.packed import PackedEncoder, can_pack
@@ -66,7 +66,7 @@ def load_model(folder: Path, *, device: Device = "auto", precision: Precision = 
     subwords = load_subwords(folder, spec)
     reader = make_reader(spec.task, spec.settings, spec.backbone, subwords, Hints(spec.hints), spec.labels)
     network = _saved_network(folder, spec, reader)
-    network.place(chosen, choose_precision(precision, chosen))
+    network.place(chosen, precision)
     return Model(spec, subwords, reader, network)
 
 

@@ -36,7 +36,8 @@ class DevScorer:
 
     def run(self, on_batch: Callable[[float], None]) -> list[DevResult]:
         """`on_batch` is told the fraction done, and may raise `Stopped`."""
-        shares = self.ranks.each(lambda: [self._predict(index, on_batch) for index in range(len(self.sets))])
+        with self.model.network.fixed():
+            shares = self.ranks.each(lambda: [self._predict(n, on_batch) for n in range(len(self.sets))])
         results = []
         for index, dev in enumerate(self.sets):
             dataset = dev.dataset

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from disrpt_cli.models.hardware import (
     choose_device,
-    choose_precision,
     describe,
     explaining_memory,
     peak_memory_bytes,
@@ -48,16 +47,14 @@ class Session:
         self.record, self.corpora, self.folder = record, corpora, folder
         self.ranks, self.stop, self.report = ranks, stop, report
         chosen = choose_device(device)
-        precision = choose_precision(record.settings.precision, chosen)
-        self.hardware = f"{f'{ranks.size} x ' * (ranks.size > 1)}{describe(chosen)}, {precision}"
-        log.info(
-            "training %s on %s, with recipe %s, in %s", record.task, self.hardware, record.recipe, folder.path
-        )
+        devices = f"{ranks.size} x " * (ranks.size > 1) + describe(chosen)
+        log.info("training %s on %s, with recipe %s, in %s", record.task, devices, record.recipe, folder.path)
         datasets = [corpus.train for corpus in corpora if corpus.train]
         with explaining_memory("choose a smaller --recipe or --model, or lower keep_layers"):
             self.model, encoded = build_model(record.task, record.settings, datasets)
             self.updater = Updater(self.model.network, chosen, ranks)
         self.epochs = Epochs(self.model.spec, self.model.reader, datasets, encoded)
+        self.hardware = f"{devices}, {self.model.network.describe_precision()}"
         self.parameters = self.model.network.size()
         self._introduce()
 
@@ -104,11 +101,12 @@ class Session:
         trained = sum(weight.numel() for weight in network.trained_weights().values())
         batches = "packed" if network.packs else "padded"
         log.info(
-            "%s: %s parameters, %s trained; %s batches",
+            "%s: %s parameters, %s trained; %s batches in %s",
             settings.model,
             f"{self.parameters:,}",
             f"{trained:,}",
             batches,
+            network.describe_precision(),
         )
         unit = "pairs" if self.record.task == "rel" else "words"
         sizes = [

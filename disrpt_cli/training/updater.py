@@ -11,7 +11,6 @@ from torch.nn.parallel import DistributedDataParallel
 
 from disrpt_cli.inputs.batches import share_out
 from disrpt_cli.models.batch import collate
-from disrpt_cli.models.hardware import choose_precision
 from disrpt_cli.models.network import Network
 from disrpt_cli.settings import Settings
 from disrpt_cli.training.epochs import Lesson, subwords_in
@@ -28,7 +27,7 @@ def rate_factor(settings: Settings, fraction: float) -> float:
 class Updater:
     def __init__(self, network: Network, device: torch.device, ranks: Ranks) -> None:
         self.network, self.settings, self.device, self.ranks = network, network.settings, device, ranks
-        network.place(device, choose_precision(self.settings.precision, device))
+        network.place(device, self.settings.precision)
         self._wrapped = ranks.wrap(network)
         self._weights = list(network.trained_weights().values())
         self.optimizer = torch.optim.AdamW(self._groups(), betas=(0.9, 0.98), eps=1e-6, fused=True)
