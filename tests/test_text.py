@@ -40,6 +40,18 @@ def predict(disrpt, trained, tmp_path):
     return of
 
 
+def test_a_model_adapted_to_one_corpus_follows_it_unasked(disrpt, trained, tmp_path):
+    run, notes = tmp_path / "mine", save(tmp_path / "notes.txt", MESSY)
+    adapt = "--from", trained("seg"), "--corpus", "fra.sdrt.*", "--set", "max_steps=2"
+    disrpt("train", "seg", "--data", "sample", "-o", run, *adapt)
+
+    def units(*options):
+        return disrpt("predict", run, notes, "--format", "jsonl", *options).out
+
+    assert units() == units("--as", "fra.sdrt.sample") != units("--as", "unknown")
+    assert "names no corpus" in disrpt("predict", trained("seg"), notes).err
+
+
 def test_units_cover_the_text_at_its_own_offsets(predict):
     units, text = records(predict(MESSY, "--format", "jsonl")), MESSY[1:]
     assert all(list(unit) == ["text", "start", "end", "confidence"] for unit in units)

@@ -35,6 +35,7 @@ class Spec:
     backbone: dict[str, Any]  # its transformers configuration
     special_ids: dict[str, int]
     base: Base | None = None  # what a decoder's trained weights lie over
+    default_corpus: str = ""  # the one to follow on text that names none; empty is an unknown corpus
 
     def to_json(self) -> str:
         values = {key: value for key, value in asdict(self).items() if value is not None}

@@ -36,8 +36,7 @@ class Predictor:
         if self.run and read_versioned_json(self.run / RECORD_FILE).get("status") != "done":
             log.warning("%s has not finished training, so this is only its best model so far", self.run)
         self.corpora = list(self.roster.members or self.any_spec.corpora)
-        # For text that names none. Empty is an unknown corpus.
-        self.default_corpus = self.corpora[0] if len(self.corpora) == 1 else ""
+        self.default_corpus = "" if self.roster.members else self.any_spec.default_corpus
 
     def spec(self, corpus: str) -> Spec:
         folder = self.roster.folder_for(corpus)

@@ -53,7 +53,10 @@ def draw_blueprint(
     hints.growing = True
     encoded = [reader.encode(dataset.items) for dataset in datasets]
     hints.growing = False
-    spec = Spec(task, settings, labels, corpora, list(hints.ids), config, subwords.special_ids, base)
+    # A model adapted to one corpus is for that corpus, but a plan's stage serves all of the plan's.
+    served = list(corpora) if settings.train_on else [dataset.corpus for dataset in datasets]
+    default = served[0] if len(served) == 1 else ""
+    spec = Spec(task, settings, labels, corpora, list(hints.ids), config, subwords.special_ids, base, default)
     return Blueprint(spec, subwords, reader, encoded, folder, parent)
 
 
