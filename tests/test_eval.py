@@ -123,6 +123,12 @@ def test_masking(score, masked, restored):
     assert score(masked, masked).json["masked_documents"] == 1
 
 
+def test_an_older_model_that_predicts_only_names_among_the_17_is_scored(score):
+    gold = rels(rows("d", "elaboration " * 30 + "antithesis " * 10))
+    result = score(rels(rows("d", "elaboration " * 39 + "purpose")), gold)
+    assert result.json["labels_accuracy"] == 30 / 40 and "such as purpose" in result.err
+
+
 def test_the_17_labels_against_older_gold_need_the_map(score, tmp_path):
     cases = [("Antithesis", "antithesis"), ("Result", "means"), ("Odd", "odd")]
     gold = rels(*(row("d", n, label, orig=orig) for n, (label, orig) in enumerate(cases)))

@@ -140,14 +140,22 @@ def is_unified(labels: list[str]) -> bool:
 
 
 def _check_label_sets(pred: RelsFile, predicted: list[str], gold: RelsFile, expected: list[str]) -> None:
-    unseen = sorted(set(predicted) - {*expected, NO_LABEL})
+    known = {*expected, NO_LABEL}
+    unseen = [label for label in predicted if label not in known]
     if not unseen or is_unified(predicted) == is_unified(expected):
         return
     advice = "Pass --label-map with the 2025 release's utils/mapping_disrpt25.json."
     if is_unified(predicted):
+        # An older scheme shares names with the 17, so a model of one may happen to predict only those.
         example = min(set(expected) - {*UNIFIED_LABELS, NO_LABEL})
-        cause = f"has 2025's 17 labels, but {gold.path} has older ones, such as {example}. {advice}"
-        raise FileError(pred.path, cause)
+        cause = (
+            f"has labels that {gold.path} lacks, such as {min(unseen)}, and the gold has older ones, "
+            f"such as {example}. If the predictions use 2025's 17: {advice}"
+        )
+        if len(unseen) > _STRAY_SHARE * len(predicted):
+            raise FileError(pred.path, cause)
+        log.warning("%s: %s", pred.path, cause)
+        return
     message = (
         "%s: has labels that are not among the gold's 17, such as %s. If they are an older edition's: %s"
     )
