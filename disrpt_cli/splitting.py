@@ -7,16 +7,14 @@ from pathlib import Path
 
 from disrpt_cli.errors import FileError
 from disrpt_cli.formats.corpora import data_files, name_parts
+from disrpt_cli.formats.documents import MAX_SENTENCE_WORDS
 from disrpt_cli.formats.sentences import render_sentences
 from disrpt_cli.formats.tokens import TokenFile, read_tokens
 from disrpt_cli.inputs.sentences import load_splitter
-from disrpt_cli.outputs import Delivery, Source, plan_jobs
+from disrpt_cli.outputs import Delivery, Report, Source, plan_jobs
 from disrpt_cli.settings import Device, Settings
 
 log = logging.getLogger(__name__)
-
-# The longest gold sentence in the releases has 270 words.
-LONG_SENTENCE_WORDS = 300
 
 
 def split_files(
@@ -27,7 +25,7 @@ def split_files(
     device: Device = "auto",
     overwrite: bool = False,
     to_stdout: Callable[[str], None],
-    report: Callable[[float, str], None] = lambda fraction, status: None,
+    report: Report = lambda fraction, status: None,
 ) -> None:
     """Split .tok files, and those in folders. A bad file raises an error once the rest are done."""
     jobs = plan_jobs(
@@ -80,6 +78,6 @@ def _describe(file: TokenFile, starts: list[list[int]]) -> None:
     if masked := sum(document.masked for document in file.documents):
         message = "%s: the text of %d of %d documents is masked, so their sentences mean nothing"
         log.warning(message, file.path, masked, len(starts))
-    elif max(lengths) > LONG_SENTENCE_WORDS:
+    elif max(lengths) > MAX_SENTENCE_WORDS:
         message = "%s: its longest sentence has %d words. Another splitter may suit this text better"
         log.warning(message, file.path, max(lengths))

@@ -1,5 +1,8 @@
 """Small DISRPT files, written in one line each."""
 
+from disrpt_cli.formats.rels import read_rels
+from disrpt_cli.formats.tokens import read_tokens
+
 SEG = {"B": "Seg=B-seg", "O": "Seg=O"}
 CONN = {"B": "Conn=B-conn", "I": "Conn=I-conn", "O": "Conn=O"}
 HEADER = (
@@ -41,3 +44,7 @@ def save(path, text):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(text.encode())
     return path
+
+
+def read_file(path):
+    return read_rels(path) if path.suffix == ".rels" else read_tokens(path)

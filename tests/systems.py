@@ -2,9 +2,9 @@
 
 import random
 
-from disrpt_files import save
+from disrpt_files import read_file, save
 
-from disrpt_cli.formats.corpora import SAMPLE, read_file
+from disrpt_cli.formats.corpora import SAMPLE
 from disrpt_cli.settings import Settings
 from disrpt_cli.training.folder import RunFolder, RunRecord
 

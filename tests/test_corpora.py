@@ -1,9 +1,9 @@
 import pytest
-from disrpt_files import save
+from disrpt_files import read_file, save
 
 from disrpt_cli.errors import DisrptError
 from disrpt_cli.formats import corpora
-from disrpt_cli.formats.corpora import find_corpora, name_parts, read_file
+from disrpt_cli.formats.corpora import find_corpora, name_parts
 from disrpt_cli.formats.labels import UNIFIED_LABELS, gold_labels, read_label_map
 from disrpt_cli.formats.rels import RelsFile
 
@@ -42,8 +42,6 @@ def test_mistakes_are_named(release):
         find_corpora(release / "absent")
     with pytest.raises(DisrptError, match="holds no corpus"):
         find_corpora(save(release / "notes/a.tok", "").parent)
-    with pytest.raises(DisrptError, match=r"ends in .conllu, .conll, .tok or .rels"):
-        read_file(release / "a.csv")
     save(release / "data/eng.pdtb.b/eng.pdtb.b_train.conllu", "")
     with pytest.raises(DisrptError, match="second train conllu file"):
         find_corpora(release)

@@ -5,10 +5,9 @@ import subprocess
 import sys
 
 import pytest
-from disrpt_files import save, word
+from disrpt_files import read_file, save, word
 
 from disrpt_cli.errors import FileError
-from disrpt_cli.formats.corpora import read_file
 from disrpt_cli.formats.files import MAX_FILE_BYTES, MAX_LINE_CHARACTERS, read_text, replacing, write_text
 
 

@@ -5,10 +5,9 @@ import random
 from contextlib import suppress
 
 import pytest
-from disrpt_files import CONN, document, rels, row, rows, word
+from disrpt_files import CONN, document, read_file, rels, row, rows, word
 
 from disrpt_cli.errors import DisrptError
-from disrpt_cli.formats.corpora import read_file
 from disrpt_cli.formats.rels import RelsFile, parse_rels
 from disrpt_cli.formats.tokens import parse_tokens
 from disrpt_cli.scoring.evaluate import evaluate

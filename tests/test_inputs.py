@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from tiny import tokenizer
 
+from disrpt_cli.formats.documents import Syntax
 from disrpt_cli.formats.rels import Row, parse_span
-from disrpt_cli.formats.tokens import Syntax
 from disrpt_cli.inputs.examples import Hints
 from disrpt_cli.inputs.items import Pair, Passage, Unit
 from disrpt_cli.inputs.pairs import PairReader, balanced

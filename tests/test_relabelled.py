@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from disrpt_files import CONN, document, rels, rows, word
+from disrpt_files import CONN, document, read_file, rels, rows, word
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from systems import spoiled
 
-from disrpt_cli.formats.corpora import SAMPLE, read_file
+from disrpt_cli.formats.corpora import SAMPLE
 from disrpt_cli.formats.rels import parse_rels
 from disrpt_cli.formats.tokens import parse_tokens
 from disrpt_cli.scoring.relabelled import relabelled_rows, relabelled_words

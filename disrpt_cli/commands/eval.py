@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from disrpt_cli.commands.options import LabelMap
 from disrpt_cli.commands.output import Format, Report, check_report, print_json, print_tables
 from disrpt_cli.errors import DisrptError, UsageError
 
@@ -55,14 +56,7 @@ def eval_command(
             help="Add the accuracy on each type of relation, such as implicit.",
         ),
     ] = False,
-    label_map: Annotated[
-        Path | None,
-        typer.Option(
-            "--label-map",
-            metavar="FILE",
-            help="Bring older relation labels to the 17, with mapping_disrpt25.json.",
-        ),
-    ] = None,
+    label_map: LabelMap = None,
     report: Report = None,
     goldfile: Annotated[
         str | None, typer.Option("--goldfile", "-g", metavar="GOLD", help="As in the official scorer.")

@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from disrpt_cli import settings
+
 
 def _recipe_names() -> list[str]:
     from disrpt_cli.recipes import packaged_names
@@ -65,9 +67,7 @@ LabelMap = Annotated[
         help="Bring older relation labels to the 17, with mapping_disrpt25.json.",
     ),
 ]
-Device = Annotated[
-    Literal["auto", "cpu", "cuda"], typer.Option("--device", help="auto is a GPU if there is one.")
-]
+Device = Annotated[settings.Device, typer.Option("--device", help="auto is a GPU if there is one.")]
 
 
 def given_settings(assignments: list[str] | None, **options: Any) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import typer
 from disrpt_cli.commands import options
 from disrpt_cli.commands.console import progress
 from disrpt_cli.commands.output import print_text
+from disrpt_cli.settings import Precision
 
 
 def predict_command(
@@ -51,8 +52,7 @@ def predict_command(
     ] = None,
     device: options.Device = "auto",
     precision: Annotated[
-        Literal["auto", "fp32", "bf16", "int8"],
-        typer.Option("--precision", help="auto is bf16 where the hardware has it."),
+        Precision, typer.Option("--precision", help="auto is the fastest that keeps the score.")
     ] = "auto",
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace files in the output folder.")

@@ -9,10 +9,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
 from disrpt_cli.errors import DisrptError, FileError, near_matches
-from disrpt_cli.formats.languages import LANGUAGE_NAMES as LANGUAGE_NAMES
 from disrpt_cli.formats.misc import WordTask
-from disrpt_cli.formats.rels import RelsFile, read_rels
-from disrpt_cli.formats.tokens import TokenFile, read_tokens
 
 Task = Literal["seg", "conn", "rel"]
 
@@ -84,13 +81,6 @@ def matches(corpus_name: str, globs: Iterable[str]) -> bool:
 def spelled_as(corpus_name: str, known: Iterable[str]) -> str:
     """A corpus's name in the letter case that `known` gives it, if it is there."""
     return next((name for name in known if name.lower() == corpus_name.lower()), corpus_name)
-
-
-def read_file(path: Path | str) -> TokenFile | RelsFile:
-    kind = name_parts(path).kind
-    if kind is None:
-        raise FileError(path, "expected a name that ends in .conllu, .conll, .tok or .rels.")
-    return read_rels(path) if kind == "rels" else read_tokens(path)
 
 
 def data_folder(data: Path | str) -> Path:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 COLUMNS = 10
+# Beyond belief for a sentence: the longest in any release has 270.
+MAX_SENTENCE_WORDS = 300
 
 
 @dataclass

@@ -11,11 +11,9 @@ from pathlib import Path
 
 from disrpt_cli.errors import FileError
 from disrpt_cli.formats import misc
-from disrpt_cli.formats.documents import COLUMNS, Document, Syntax
+from disrpt_cli.formats.documents import COLUMNS, Document
 from disrpt_cli.formats.files import BOM, Layout, excerpt, read_text, split_lines
 from disrpt_cli.formats.misc import WordTask
-
-__all__ = ["Document", "Syntax", "TokenFile", "parse_tokens", "read_tokens"]
 
 log = logging.getLogger(__name__)
 
@@ -190,7 +188,7 @@ class _Parser:
         if len(cells) < 2 or any(map(str.strip, cells[COLUMNS:])):
             cause = f"expected {COLUMNS} columns with tabs between them, found {len(cells)}."
             raise FileError(self.path, cause, number)
-        if number == len(self.lines) and len(cells) < self.lines[number - 2].count("	") < COLUMNS:
+        if number == len(self.lines) and len(cells) < self.lines[number - 2].count("\t") < COLUMNS:
             raise FileError(self.path, "the file ends in the middle of a line: it was cut short.", number)
         value = cells[column] if (column := misc_column(cells)) < len(cells) else "_"
         if joined := _joined_id(cells):

@@ -8,17 +8,15 @@ from pathlib import Path
 
 from disrpt_cli.errors import FileError
 from disrpt_cli.formats.corpora import KINDS, Task, matches, name_parts
+from disrpt_cli.formats.documents import MAX_SENTENCE_WORDS, Document
 from disrpt_cli.formats.labels import LabelMap, gold_labels
 from disrpt_cli.formats.rels import RelsFile, read_rels
-from disrpt_cli.formats.tokens import Document, TokenFile, read_tokens
+from disrpt_cli.formats.tokens import TokenFile, read_tokens
 from disrpt_cli.inputs.items import Item, Passage
 from disrpt_cli.inputs.units import read_pairs
 from disrpt_cli.settings import Device, Settings, Track
 
 log = logging.getLogger(__name__)
-
-# No released sentence is longer than 270 words.
-MAX_SOLE_SENTENCE_WORDS = 300
 
 
 @dataclass(frozen=True)
@@ -130,7 +128,7 @@ def file_beside(rels: Path) -> Path | None:
 
 def _is_unsplit(document: Document, settings: Settings) -> bool:
     """Told that no sentence starts in such a document, a tagger would miss most of its units."""
-    is_endless = len(document.sentence_starts) == 1 and len(document.forms) > MAX_SOLE_SENTENCE_WORDS
+    is_endless = len(document.sentence_starts) == 1 and len(document.forms) > MAX_SENTENCE_WORDS
     return is_endless and not settings.by_sentence
 
 

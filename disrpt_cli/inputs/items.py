@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from disrpt_cli.formats.documents import Syntax
 from disrpt_cli.formats.rels import Span
-from disrpt_cli.formats.tokens import Syntax
 
 
 @dataclass(frozen=True)

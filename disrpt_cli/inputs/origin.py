@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from random import Random
 
-from disrpt_cli.formats.corpora import LANGUAGE_NAMES, framework, language
+from disrpt_cli.formats.corpora import framework, language
+from disrpt_cli.formats.languages import LANGUAGE_NAMES
 from disrpt_cli.inputs.examples import Hints
 from disrpt_cli.settings import Settings
 

@@ -11,7 +11,7 @@ from string import ascii_lowercase, ascii_uppercase
 import numpy as np
 
 from disrpt_cli.errors import DisrptError
-from disrpt_cli.formats.corpora import LANGUAGE_NAMES
+from disrpt_cli.formats.languages import LANGUAGE_NAMES
 from disrpt_cli.inputs.examples import Example, Ints, ints
 from disrpt_cli.inputs.items import Pair
 from disrpt_cli.inputs.origin import origin

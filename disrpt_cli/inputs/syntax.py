@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+from disrpt_cli.formats.documents import Syntax
 from disrpt_cli.formats.rels import Span
-from disrpt_cli.formats.tokens import Syntax
 
 WORD_FACTS = ("upos", "deprel", "opens", "follows")
 

@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from disrpt_cli.errors import FileError
+from disrpt_cli.formats.documents import Document, Syntax
 from disrpt_cli.formats.rels import GAP as GAP_IN_FILE
 from disrpt_cli.formats.rels import RelsFile, Row, Span
-from disrpt_cli.formats.tokens import Document, Syntax
 from disrpt_cli.inputs.items import Pair, Unit
 from disrpt_cli.inputs.structure import PairGraph, same_sentence
 from disrpt_cli.inputs.syntax import pair_facts

@@ -14,14 +14,12 @@ class Crf(nn.Module):
 
     def loss(self, scores: Tensor, targets: Tensor, lengths: list[int]) -> Tensor:
         """The summed negative log-likelihood of `targets` [words], given `scores` [words, labels]."""
-        partition = torch.stack([ahead[-1] for ahead in _sweep(scores, self.transitions, lengths)]).logsumexp(
-            1
-        )
+        ends = torch.stack([ahead[-1] for ahead in _sweep(scores, self.transitions, lengths)])
         steps = torch.cat([path[:-1] * len(self.transitions) + path[1:] for path in targets.split(lengths)])
         gold = (
             scores.gather(1, targets[:, None]).sum() + self.transitions.flatten().index_select(0, steps).sum()
         )
-        return partition.sum() - gold
+        return ends.logsumexp(1).sum() - gold
 
     def marginals(self, scores: Tensor, lengths: list[int]) -> Tensor:
         """The log-probability of each label at each word, over all paths: [words, labels]."""

@@ -48,11 +48,8 @@ class RunRecord:
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.record_file, self.recipe_file, self.log_file = (
-            path / RECORD_FILE,
-            path / "recipe.toml",
-            path / "log.jsonl",
-        )
+        self.record_file, self.recipe_file = path / RECORD_FILE, path / "recipe.toml"
+        self.log_file = path / "log.jsonl"
         self.model, self.checkpoint = path / "model", path / "checkpoint"
         self.predictions, self.stages = path / "predictions", path / "stages"
         self._results = (self.checkpoint, self.model, self.predictions, self.stages, self.log_file)
@@ -116,7 +113,7 @@ class RunFolder:
         _remove([self.checkpoint])
 
     def read_log(self) -> list[dict[str, Any]]:
-        return [json.loads(line) for line in read_text(self.log_file).splitlines()]
+        return [json.loads(line) for line in read_text(self.log_file).split("\n") if line.strip()]
 
     def write_log(self, records: Sequence[dict[str, Any]]) -> None:
         write_text(self.log_file, "".join(json.dumps(record) + "\n" for record in records))

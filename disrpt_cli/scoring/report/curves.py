@@ -1,13 +1,11 @@
 """A run's learning curves, from its log.jsonl."""
 
-import json
 import logging
 import math
 from itertools import groupby
 from typing import Any
 
 from disrpt_cli.errors import FileError
-from disrpt_cli.formats.files import read_text
 from disrpt_cli.scoring.board import Board
 from disrpt_cli.scoring.official import Json
 from disrpt_cli.scoring.systems import Entry
@@ -18,14 +16,13 @@ log = logging.getLogger(__name__)
 
 def learning_curves(entry: Entry, board: Board) -> list[Json]:
     """One curve for each stage, laid end to end, with the dev scores of the board's track."""
-    path = RunFolder(entry.home).log_file
-    if entry.record is None or entry.record.task != board.task or not path.is_file():
+    folder = RunFolder(entry.home)
+    if entry.record is None or entry.record.task != board.task or not folder.log_file.is_file():
         return []
     try:
-        records = [json.loads(line) for line in read_text(path).split("\n") if line.strip()]
-        return _stages(records, board.track)
+        return _stages(folder.read_log(), board.track)
     except (FileError, ValueError, KeyError, TypeError, AttributeError):
-        log.warning("%s is damaged, so the report has no learning curve for it.", path)
+        log.warning("%s is damaged, so the report has no learning curve for it.", folder.log_file)
         return []
 
 
