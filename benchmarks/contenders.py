@@ -10,9 +10,11 @@ import stock
 import torch
 import transformers
 
+from disrpt_cli.commands.memory import tune_memory
 from disrpt_cli.formats.corpora import find_corpora
 from disrpt_cli.models.adapters import import_bitsandbytes
 from disrpt_cli.models.hardware import peak_memory_bytes
+from disrpt_cli.models.products import product
 from disrpt_cli.settings import Settings
 from disrpt_cli.training.blueprint import draw_blueprint
 from disrpt_cli.training.building import build_model
@@ -95,14 +97,15 @@ def matrix_peak(device: str, precision: str) -> float:
     matrix = torch.randn(
         size, size, device=device, dtype=torch.bfloat16 if precision == "bf16" else torch.float32
     )
-    for _ in range(8):
+    for multiply in (torch.nn.functional.linear, product) * 4:
         start = time.perf_counter()
-        float(sum((matrix @ matrix.T)[0, 0] for _ in range(4)))
+        float(sum(multiply(matrix, matrix)[0, 0] for _ in range(4)))
         best = max(best, 8 * size**3 / (time.perf_counter() - start))
     return best
 
 
 def ours(case: Case) -> Timing:
+    tune_memory()
     datasets = case.datasets()
     model, encoded = build_model(case.task, case.settings, datasets)
     updater = Updater(model.network, torch.device(case.device), Ranks(case.device))

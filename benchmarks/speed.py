@@ -21,7 +21,7 @@ import contenders
 import synthetic
 from contenders import Case
 
-from disrpt_cli.models.hardware import choose_device, choose_precision, describe
+from disrpt_cli.models.hardware import choose_device, choose_floats, describe
 from disrpt_cli.recipes import parse_assignments, read_recipe
 from disrpt_cli.settings import Settings
 
@@ -34,7 +34,7 @@ class Bench:
     def __init__(self, arguments: argparse.Namespace, folder: Path) -> None:
         device = choose_device(arguments.device)
         self.folder, self.device, self.arguments = folder, device.type, arguments
-        self.precision = choose_precision(arguments.precision, device)
+        self.precision = choose_floats(arguments.precision, device)
         self.recipe = arguments.recipe or ("large" if self.device == "cuda" else "small")
         synthetic.write_corpus(
             folder / "data", "train", words=400_000 if self.device == "cuda" else 60_000, pairs=10**6
@@ -54,7 +54,11 @@ class Bench:
             tuned = max(timings, key=lambda timing: timing.per_second)
             rivals = {"the papers' loop": paper.per_second, "tuned stock": tuned.per_second}
             yield compared(f"train {task}, {unit}/s", ours.per_second, rivals)
-            shares = ours.flops / self.peak, tuned.flops / self.peak
+            # With no int8 and no sampled rows, ours does just the arithmetic that stock does.
+            exact = replace(case.settings, precision=self.precision, backward_share=1.0)
+            plain = apart(contenders.ours, replace(case, settings=exact))
+            yield compared(f"train {task} with exact arithmetic, {unit}/s", plain.per_second, rivals)
+            shares = plain.flops / self.peak, tuned.flops / self.peak
             yield f"train {task}, share of the peak: {shares[0]:.0%}; tuned stock {shares[1]:.0%}"
 
     def memory(self) -> Iterator[str]:
@@ -87,7 +91,7 @@ class Bench:
                 source, target = case.file(partition), self.folder / "predicted"
                 command = [*DISRPT, "predict", run, source, "-o", target, "--device", self.device]
                 stock = timed(*script, source, target, self.device, self.precision)
-                for precision in (self.precision, "int8") if self.device == "cpu" else (self.precision,):
+                for precision in ("auto", self.precision) if self.device == "cpu" else (self.precision,):
                     ours = timed(*command, "--precision", precision)
                     rivals = f"tuned stock {stock:.2f} ({stock / ours:.2f}x)"
                     yield f"predict {task} in {precision}, {size}, seconds: {ours:.2f}; {rivals}"
@@ -107,7 +111,7 @@ class Bench:
         shape = shape or ("xlm-r-large" if recipe == "large" else "xlm-r-base")
         if not (self.folder / shape).exists():
             apart(synthetic.write_backbone, self.folder / shape, shape, self.device)
-        own = {"model": str(self.folder / shape), "precision": self.precision, "min_steps": None}
+        own = {"model": str(self.folder / shape), "precision": self.arguments.precision, "min_steps": None}
         settings = Settings().updated(
             read_recipe(recipe, task) | own | parse_assignments(self.arguments.set), recipe
         )

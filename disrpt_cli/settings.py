@@ -105,7 +105,7 @@ class Settings:
     max_grad_norm: Annotated[Rate | None, "Clip the gradient to this norm."] = None
     label_smoothing: Annotated[Share, "Share of the target spread over all labels."] = 0.0
     backward_share: Annotated[
-        Annotated[float, Range(0.05, 1)], "Share of the subwords that a packed layer learns from."
+        Annotated[float, Range(0.05, 1)], "Share of the subwords in a packed encoder's backward pass."
     ] = 1.0
 
     # Resources
@@ -162,7 +162,14 @@ RESOURCE_KEYS = ("precision", "accumulation", "activation_checkpointing", "compi
 BACKBONE_KEYS = ("model", "keep_layers", "packed", "lora_rank", "quantization")
 HEAD_KEYS = ("head_size", "char_cnn", "lstm_layers", "crf", "word_vector", "pool_units")
 # A decoder refuses these rather than ignore them.
-ENCODER_KEYS = (*HEAD_KEYS, "head_dropout", "head_learning_rate", "features_as_text", "compile")
+ENCODER_KEYS = (
+    *HEAD_KEYS,
+    "head_dropout",
+    "head_learning_rate",
+    "features_as_text",
+    "compile",
+    "backward_share",
+)
 # These describe one run's data, and do not pass to a run that starts from it.
 DATA_KEYS = ("corpora", "train_on", "hold_out", "label_map", "start_from", "plan", "reinject")
 

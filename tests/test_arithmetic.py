@@ -10,7 +10,7 @@ from tiny import make_encoder, quick
 
 from disrpt_cli.models.hardware import chooses_int8, cpu_has
 from disrpt_cli.models.int8 import Int8Matrix
-from disrpt_cli.models.products import SampledLinear, dropout
+from disrpt_cli.models.products import SampledLinear
 
 needs_int8 = pytest.mark.skipif(not cpu_has("avx2"), reason="int8 needs AVX2")
 
@@ -45,20 +45,6 @@ def test_sampled_gradients_are_right_on_average(tensors):
     assert {int(draw[0].any(1).sum()) for draw in draws} == {10}
     for ours, exact in zip(zip(*draws, strict=True), gradients(F.linear, tensors, above), strict=True):
         assert (torch.stack(ours).mean(0) - exact).norm() < 0.05 * exact.norm()
-
-
-@pytest.mark.parametrize("shape", [(400, 256), (333, 301)])
-@pytest.mark.parametrize("share", [0.0, 0.1, 0.5, 0.9])
-def test_dropout_zeroes_its_share_everywhere_and_keeps_the_mean(share, shape):
-    torch.manual_seed(0)
-    dropped = dropout(torch.ones(shape), share).flatten()
-    for place in range(4):
-        assert (dropped[place::4] == 0).float().mean() == pytest.approx(share, abs=0.01)
-    assert dropped.mean() == pytest.approx(1, abs=0.03)
-
-
-def test_dropout_of_everything_gives_zeros():
-    assert not dropout(torch.ones(400, 256), 1.0).any()
 
 
 @needs_int8

@@ -12,7 +12,15 @@ from disrpt_cli.formats.corpora import SAMPLE
 
 DEVICE = "cuda"
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-STEADY = ("corpora=eng.*", "dropout=0", "head_dropout=0", "max_subwords=48", "context=4", "eval_steps=4")
+STEADY = (
+    "corpora=eng.*",
+    "dropout=0",
+    "backward_share=1",
+    "head_dropout=0",
+    "max_subwords=48",
+    "context=4",
+    "eval_steps=4",
+)
 
 
 def on_gpu(task, encoder, run, *changes):

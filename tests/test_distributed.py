@@ -31,11 +31,12 @@ from processes import (
 from safetensors.numpy import load_file
 from tiny import quick
 
-# With no dropout, an update does not depend on how it is shared out.
+# With no dropout and no sampled rows, an update does not depend on how it is shared out.
 STEADY = (
     "corpora=eng.rst.*",
     "dropout=0",
     "head_dropout=0",
+    "backward_share=1",
     "max_subwords=48",
     "context=4",
     "min_steps=4",

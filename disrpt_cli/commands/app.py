@@ -12,6 +12,7 @@ from disrpt_cli import __version__
 from disrpt_cli.commands.console import show_messages
 from disrpt_cli.commands.eval import eval_command
 from disrpt_cli.commands.leaderboard import leaderboard_command
+from disrpt_cli.commands.memory import tune_memory
 from disrpt_cli.commands.predict import predict_command
 from disrpt_cli.commands.preprocess import preprocess_command
 from disrpt_cli.commands.split import split_command
@@ -54,6 +55,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command, and exit with its status."""
     # Under torchrun every process would say the same, so only the first one talks.
     show_messages(logging.INFO if own_rank() == 0 else logging.ERROR)
+    tune_memory()
     status = _run(arguments)
     if launched_ranks() > 1:
         # gloo's threads outlive their group, and one that frees a tensor while Python shuts down aborts

@@ -74,10 +74,8 @@ def predict_command(
       disrpt predict runs/conn letters -o found --format tsv --resume
     """
     from disrpt_cli import load
-    from disrpt_cli.commands.allocator import reuse_freed_memory
 
     model = load(run, device=device, precision=precision)
-    reuse_freed_memory()
     with progress() as report:
         model.predict_files(
             inputs,

@@ -59,7 +59,6 @@ def train_command(
       disrpt train rel --data sharedtask2025 --recipe base --time-limit 4h
       disrpt train seg --data my-corpus --from runs/seg -o runs/mine
     """
-    from disrpt_cli.commands.allocator import reuse_freed_memory
     from disrpt_cli.training.request import Request
     from disrpt_cli.training.run import train
     from disrpt_cli.training.stopping import parse_duration
@@ -86,7 +85,6 @@ def train_command(
         device=device,
         overwrite=overwrite,
     )
-    reuse_freed_memory()
     with progress() as report:
         record = train(
             request, time_limit=None if time_limit is None else parse_duration(time_limit), report=report

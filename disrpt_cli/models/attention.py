@@ -51,6 +51,8 @@ class Grouped:
         self.masks = [to_device(ints(each), device).log()[:, None, None] for each in real]
 
     def __call__(self, projected: Tensor) -> Tensor:
+        if projected.is_cpu and torch.is_autocast_enabled("cpu"):
+            projected = projected.bfloat16()  # An int8 product gives fp32.
         groups = projected.index_select(0, self.places).split(self.sizes)
         attended = [_attend(group, mask) for group, mask in zip(groups, self.masks, strict=True)]
         return torch.cat(attended).index_select(0, self.back)
@@ -70,9 +72,6 @@ def scaled_attention(
 
 
 def _attend(group: Tensor, mask: Tensor) -> Tensor:
-    # [query, key or value; sequences; heads; width; head width]
-    parts = group.unflatten(0, (len(mask), -1)).permute(2, 0, 3, 1, 4)
-    if group.is_cpu and torch.is_autocast_enabled("cpu"):
-        parts = parts.bfloat16().contiguous()
-    query, key, value = parts.unbind()
+    # Each is [sequences, heads, width, head width].
+    query, key, value = group.unflatten(0, (len(mask), -1)).permute(2, 0, 3, 1, 4).contiguous().unbind()
     return scaled_attention(query, key, value, mask, query.shape[3] ** -0.5)

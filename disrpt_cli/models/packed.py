@@ -16,7 +16,6 @@ from disrpt_cli.models.attention import Attention, Grouped, variable_length
 from disrpt_cli.models.batch import Batch
 from disrpt_cli.models.encoder import Encoder
 from disrpt_cli.models.hardware import Floats, has_flash_attention
-from disrpt_cli.models.products import dropout
 from disrpt_cli.models.projection import Projection
 from disrpt_cli.settings import Settings
 
@@ -63,7 +62,7 @@ class Layer(nn.Module):
         return self.output_norm(hidden + self._drop(self.contract(F.gelu(self.expand(hidden)))))
 
     def _drop(self, values: Tensor) -> Tensor:
-        return dropout(values, self.dropout) if self.training and self.dropout else values
+        return F.dropout(values, self.dropout, self.training)
 
 
 class PackedEncoder(Encoder):

@@ -1,4 +1,4 @@
-"""A layer's arithmetic, where there is a faster way than torch's own."""
+"""The matrix products of a linear layer, forward and backward."""
 
 from typing import Any
 
@@ -47,11 +47,3 @@ def priority_sample(sizes: Tensor, count: int) -> tuple[Tensor, Tensor]:
     priorities, rows = (sizes / (1 - torch.rand_like(sizes))).topk(count + 1)
     rows = rows[:-1]
     return rows, (priorities[-1] / sizes[rows].clamp(min=1e-30)).clamp(min=1)
-
-
-def dropout(values: Tensor, share: float) -> Tensor:
-    """On a CPU, torch draws a random number for each value. Here one draw serves four."""
-    if not values.is_cpu or values.numel() % 4 or share > 0.99:
-        return F.dropout(values, share)
-    draws = torch.empty(values.numel() // 4, dtype=torch.int64).random_(-(2**63), None).view(torch.int16)
-    return values * (draws.view_as(values) >= int((share - 0.5) * 2**16)) / (1 - share)
