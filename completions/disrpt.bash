@@ -35,11 +35,12 @@ _disrpt_offers() {
         'predict --probabilities') paths=1 ;;
         'predict --device') names='auto cpu cuda' ;;
         'predict --precision') names='auto fp32 bf16 int8' ;;
-        'eval -') names='--format --task -t --no-boundaries --no_boundaries -nb --rel-types --rel_type -rt --label-map --report --goldfile -g --predfile -p --string_input -s --help -h' ;;
+        'eval -') names='--format --task -t --partition --no-boundaries --no_boundaries -nb --rel-types --rel_type -rt --label-map --report --goldfile -g --predfile -p --string_input -s --help -h' ;;
         'eval 1') paths=1 ;;
         'eval 2') paths=1 ;;
         'eval --format') names='table json tsv markdown latex' ;;
         'eval --task' | 'eval -t') names='seg conn rel' ;;
+        'eval --partition') names='dev test' ;;
         'eval --label-map') paths=1 ;;
         'eval --report') paths=1 ;;
         'eval --goldfile' | 'eval -g') paths=1 ;;

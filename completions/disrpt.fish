@@ -14,7 +14,7 @@ complete -c disrpt -n __disrpt_runs -l show-completion -d 'Print that completion
 
 complete -c disrpt -n __disrpt_runs -a train -d 'Train a model'
 complete -c disrpt -n '__disrpt_runs train; and not __fish_seen_subcommand_from seg conn rel' -a 'seg conn rel'
-complete -c disrpt -n '__disrpt_runs train' -l data -r -F -a sample -d 'A release, its data/ folder, one corpus, or sample'
+complete -c disrpt -n '__disrpt_runs train' -l data -r -F -a sample -d 'A release, one corpus, your own files, or sample'
 complete -c disrpt -n '__disrpt_runs train' -l output -s o -r -F -d 'The run'"'"'s folder. Default: runs/TASK'
 complete -c disrpt -n '__disrpt_runs train' -l recipe -r -F -a 'base discret discret-llm discut discut-2021 large llm small' -d 'Default: large with a GPU, small without'
 complete -c disrpt -n '__disrpt_runs train' -l model -r -F -d 'The pretrained backbone. Default: the recipe'"'"'s'
@@ -35,7 +35,7 @@ complete -c disrpt -n '__disrpt_runs train' -l help -s h -d 'Show the help'
 complete -c disrpt -n __disrpt_runs -a predict -d 'Label DISRPT files or raw text with a trained model'
 complete -c disrpt -n '__disrpt_runs predict' -F
 complete -c disrpt -n '__disrpt_runs predict' -F -a sample
-complete -c disrpt -n '__disrpt_runs predict' -l output -s o -r -F -d 'A file for one input, or a folder. Default: stdout, or RUN/predictions/ for a release'
+complete -c disrpt -n '__disrpt_runs predict' -l output -s o -r -F -d 'A folder; a file for one input; or one .tsv or .jsonl for many texts. Default: stdout, or RUN/predictions/ for a release'
 complete -c disrpt -n '__disrpt_runs predict' -l partition -x -a 'dev test' -d 'Which of a release'"'"'s files to predict'
 complete -c disrpt -n '__disrpt_runs predict' -l corpus -x -d 'Use only these corpora. Repeatable'
 complete -c disrpt -n '__disrpt_runs predict' -l as -x -d 'Treat the input as this corpus, whatever its name'
@@ -47,11 +47,12 @@ complete -c disrpt -n '__disrpt_runs predict' -l overwrite -d 'Replace files in 
 complete -c disrpt -n '__disrpt_runs predict' -l resume -d 'Skip files already in the output folder'
 complete -c disrpt -n '__disrpt_runs predict' -l help -s h -d 'Show the help'
 
-complete -c disrpt -n __disrpt_runs -a eval -d 'Score predictions against gold: two files, or two folders matched by file name'
+complete -c disrpt -n __disrpt_runs -a eval -d 'Score predictions against gold'
 complete -c disrpt -n '__disrpt_runs eval' -F
 complete -c disrpt -n '__disrpt_runs eval' -F
 complete -c disrpt -n '__disrpt_runs eval' -l format -x -a 'table json tsv markdown latex' -d 'Default: table, or with -g and -p the official JSON'
 complete -c disrpt -n '__disrpt_runs eval' -l task -s t -x -a 'seg conn rel' -d 'seg, conn or rel; or S, C or R. Default: by the gold'"'"'s labels'
+complete -c disrpt -n '__disrpt_runs eval' -l partition -x -a 'dev test' -d 'In folders, score only these files'
 complete -c disrpt -n '__disrpt_runs eval' -l no-boundaries -l no_boundaries -o nb -d 'Score only the segments that start inside a sentence'
 complete -c disrpt -n '__disrpt_runs eval' -l rel-types -l rel_type -o rt -d 'Add the accuracy on each type of relation, such as implicit'
 complete -c disrpt -n '__disrpt_runs eval' -l label-map -r -F -d 'Bring older relation labels to the 17, with mapping_disrpt25.json'
@@ -69,9 +70,9 @@ complete -c disrpt -n '__disrpt_runs split' -l device -x -a 'auto cpu cuda' -d '
 complete -c disrpt -n '__disrpt_runs split' -l overwrite -d 'Replace files in the output folder'
 complete -c disrpt -n '__disrpt_runs split' -l help -s h -d 'Show the help'
 
-complete -c disrpt -n __disrpt_runs -a preprocess -d 'Check data and settings without training: sizes, labels, masking, truncation and overlap'
+complete -c disrpt -n __disrpt_runs -a preprocess -d 'Check data and settings without training'
 complete -c disrpt -n '__disrpt_runs preprocess; and not __fish_seen_subcommand_from seg conn rel' -a 'seg conn rel'
-complete -c disrpt -n '__disrpt_runs preprocess' -l data -r -F -a sample -d 'A release, its data/ folder, one corpus, or sample'
+complete -c disrpt -n '__disrpt_runs preprocess' -l data -r -F -a sample -d 'A release, one corpus, your own files, or sample'
 complete -c disrpt -n '__disrpt_runs preprocess' -l output -s o -r -F -d 'Write the model'"'"'s inputs here, as JSONL'
 complete -c disrpt -n '__disrpt_runs preprocess' -l download -d 'Fetch what the recipe needs, so that the job runs offline'
 complete -c disrpt -n '__disrpt_runs preprocess' -l recipe -r -F -a 'base discret discret-llm discut discut-2021 large llm small' -d 'Default: large with a GPU, small without'
@@ -86,9 +87,9 @@ complete -c disrpt -n '__disrpt_runs preprocess' -l label-map -r -F -d 'Bring ol
 complete -c disrpt -n '__disrpt_runs preprocess' -l overwrite -d 'Replace the JSONL files in DIR'
 complete -c disrpt -n '__disrpt_runs preprocess' -l help -s h -d 'Show the help'
 
-complete -c disrpt -n __disrpt_runs -a leaderboard -d 'Rank systems on each task and track, and test each against the leader'
+complete -c disrpt -n __disrpt_runs -a leaderboard -d 'Rank systems on each task and track'
 complete -c disrpt -n '__disrpt_runs leaderboard' -F
-complete -c disrpt -n '__disrpt_runs leaderboard' -l data -r -F -a sample -d 'A release, its data/ folder, one corpus, or sample'
+complete -c disrpt -n '__disrpt_runs leaderboard' -l data -r -F -a sample -d 'A release, one corpus, your own files, or sample'
 complete -c disrpt -n '__disrpt_runs leaderboard' -l partition -x -a 'dev test' -d 'Default: test, unless more of the systems have predicted dev'
 complete -c disrpt -n '__disrpt_runs leaderboard' -l published -d 'Add the papers'"'"' scores'
 complete -c disrpt -n '__disrpt_runs leaderboard' -l format -x -a 'table json tsv markdown latex' -d 'latex needs booktabs'

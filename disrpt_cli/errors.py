@@ -35,6 +35,10 @@ class FileError(DisrptError):
         return f"{place}: {self.cause}"
 
 
+class Unlabelled(FileError):
+    """A gold file has no labels, as a shared task's test files have until it ends."""
+
+
 def explain(error: Exception) -> str:
     """A failure as one line. The system's own wording would start with its error number."""
     if isinstance(error, OSError) and error.filename:

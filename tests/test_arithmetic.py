@@ -59,6 +59,16 @@ def test_int8_rows_are_close_to_exact_and_ignore_the_rest_of_the_batch():
 
 
 @needs_int8
+def test_int8_gives_the_same_bits_wherever_the_weights_lie_in_memory():
+    torch.manual_seed(0)
+    weight, bias, rows = torch.randn(96, 768), torch.randn(96), torch.randn(40, 768) + 1
+    expected = Int8Matrix(weight, bias, rows).linear(rows)
+    for offset in range(1, 8):
+        moved = torch.cat([torch.zeros(offset), weight.flatten()])[offset:].view_as(weight)
+        assert torch.equal(Int8Matrix(moved, bias, rows).linear(rows), expected)
+
+
+@needs_int8
 def test_channels_far_from_zero_cost_int8_no_precision():
     torch.manual_seed(0)
     weight, bias, rows = torch.randn(48, 64), torch.randn(48), torch.randn(200, 64)

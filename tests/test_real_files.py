@@ -203,7 +203,7 @@ def test_a_rels_with_no_sentence_columns_takes_them_from_the_conllu(probabilitie
 @pytest.mark.parametrize(
     ("forms", "warning"),
     [
-        ("d x d x d x new d x", "c.rels:3: the text of 1 units is not at their spans"),
+        ("d x d x d x new d x", "c.rels:3: for 1 units, the file beside it has other words"),
         ("_ _ _ _ _ _ _ _ _", "c.tok masks 1 documents of c.rels"),
     ],
 )

@@ -1,8 +1,9 @@
 """`disrpt eval`: score predictions as the official scorer does."""
 
 import logging
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -38,6 +39,9 @@ def eval_command(
             help="seg, conn or rel; or S, C or R. Default: by the gold's labels.",
         ),
     ] = None,
+    partition: Annotated[
+        Literal["dev", "test"] | None, typer.Option("--partition", help="In folders, score only these files.")
+    ] = None,
     no_boundaries: Annotated[
         bool,
         typer.Option(
@@ -71,7 +75,7 @@ def eval_command(
         ),
     ] = False,
 ) -> None:
-    """Score predictions against gold: two files, or two folders matched by file name.
+    """Score predictions against gold. Give two files, or two folders matched by file name.
 
     \b
     Examples:
@@ -90,7 +94,7 @@ def eval_command(
     if task is not None and task.lower() not in _TASKS:
         raise UsageError(f"--task is {task!r}: expected seg, conn or rel, or S, C or R.")
     check_report(report, label_map, *(() if string_input else (pred, gold)))
-    evaluation = (evaluate_texts if string_input else evaluate)(
+    evaluation = (evaluate_texts if string_input else partial(evaluate, partition=partition))(
         pred,
         gold,
         task=_TASKS[task.lower()] if task else None,

@@ -38,7 +38,7 @@ def leaderboard_command(
     report: Report = None,
     seed: Annotated[int, typer.Option("--seed", metavar="N", min=0, help="Seeds the bootstrap.")] = 1,
 ) -> None:
-    """Rank systems on each task and track, and test each against the leader.
+    """Rank systems on each task and track. Each is tested against the leader.
 
     Runs that differ only in their seed, or are given one NAME, are pooled.
 

@@ -24,7 +24,7 @@ TaskArgument = Annotated[
     typer.Argument(metavar="TASK", help="seg, conn or rel.", case_sensitive=False),
 ]
 Data = Annotated[
-    str, typer.Option("--data", metavar="DIR", help="A release, its data/ folder, one corpus, or `sample`.")
+    str, typer.Option("--data", metavar="DIR", help="A release, one corpus, your own files, or `sample`.")
 ]
 Recipe = Annotated[
     str | None,

@@ -25,7 +25,8 @@ def predict_command(
             "--output",
             "-o",
             metavar="OUT",
-            help="A file for one input, or a folder. Default: stdout, or RUN/predictions/ for a release.",
+            help="A folder; a file for one input; or one .tsv or .jsonl for many texts. "
+            "Default: stdout, or RUN/predictions/ for a release.",
         ),
     ] = None,
     partition: Annotated[

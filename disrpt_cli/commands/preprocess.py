@@ -31,7 +31,7 @@ def preprocess_command(
     label_map: options.LabelMap = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the JSONL files in DIR.")] = False,
 ) -> None:
-    """Check data and settings without training: sizes, labels, masking, truncation and overlap.
+    """Check data and settings without training. It shows sizes, labels, masking, truncation and overlap.
 
     \b
     Examples:

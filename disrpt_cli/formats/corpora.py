@@ -34,6 +34,12 @@ _CORPUS_NAME = re.compile(r"([a-z]{3})\.([a-z0-9]+)\..+")
 class Corpus:
     name: str
     files: Mapping[tuple[str, str], Path]  # by partition and kind
+    # A training set kept as a file for each document: all of them, of which `files` has the first.
+    parts: Sequence[Path] = ()
+
+    def paths(self, partition: str, kind: str) -> list[Path]:
+        parts = [path for path in self.parts if partition == "train" and name_parts(path).kind == kind]
+        return parts or [path for key, path in self.files.items() if key == (partition, kind)]
 
 
 class FileName(NamedTuple):
@@ -70,7 +76,7 @@ def corpus_task(
 ) -> str | None:
     """seg or conn: the task of the first file with labels, and only failing that of the framework."""
     keys = [(partition, kind) for partition in partitions for kind in ("tok", "conllu")]
-    tasks = (labels_of(corpus.files[key]) for key in keys if key in corpus.files)
+    tasks = (labels_of(path) for key in keys for path in corpus.paths(*key))
     return next(filter(None, tasks), framework_task(corpus.name))
 
 
@@ -109,6 +115,36 @@ def find_corpora(data: Path | str, globs: Sequence[str] = ()) -> list[Corpus]:
             raise DisrptError(f"No corpus in {folder} matches {glob!r}.{_suggestion(glob, list(paths))}")
     chosen = [name for name in sorted(paths) if not globs or matches(name, globs)]
     return [_corpus(name, paths[name]) for name in chosen]
+
+
+def training_corpora(data: Path | str, globs: Sequence[str] = ()) -> list[Corpus]:
+    """As `find_corpora`; but one file, or a folder whose files name no partition, is all one training set."""
+    path = Path(data)
+    is_file = str(data) != "sample" and path.is_file() and name_parts(path).kind is not None
+    if is_file and (partition := name_parts(path).partition) not in (None, "train"):
+        raise FileError(path, f"is a {partition} file, which is never trained on: give its folder.")
+    parts = [path] if is_file else data_files(data_folder(data))
+    if not parts or (not is_file and _by_corpus(parts)):
+        return find_corpora(data, globs)
+    # The same documents may be there in both forms, and then the .conllu has all that the .tok has.
+    treebanked = {part.with_suffix("") for part in parts if name_parts(part).kind == "conllu"}
+    plain = [part for part in parts if name_parts(part).kind == "tok"]
+    if treebanked and (alone := [part for part in plain if part.with_suffix("") not in treebanked]):
+        raise FileError(alone[0], "has no .conllu, but other documents here have. Keep to one of the two.")
+    parts = [part for part in parts if not (treebanked and name_parts(part).kind == "tok")]
+    if is_file and name_parts(path).kind == "rels":
+        parts += [
+            file for file in _files_in(path.parent) if file.stem == path.stem and file.name != path.name
+        ]
+    name = name_parts(path).corpus if is_file else path.resolve().name
+    if globs and not matches(name, globs):
+        raise DisrptError(f"{path} is one corpus, {name}, which does not match {globs[0]!r}.")
+    return [Corpus(name, {("train", str(name_parts(part).kind)): part for part in reversed(parts)}, parts)]
+
+
+def part_name(path: Path) -> str:
+    """Unique among the files of a folder and of its own folders."""
+    return f"{path.parent.resolve().name}/{path.name}"
 
 
 def _by_corpus(files: Iterable[Path]) -> dict[str, list[Path]]:

@@ -34,9 +34,7 @@ def read_pairs(file: RelsFile, corpus: str, documents: Mapping[str, Document]) -
         graph, syntax = PairGraph(rows), document.syntax() if document else None
         pairs.update({row.line: _pair(row, corpus, document, graph, syntax) for row in rows})
     if misfits:
-        message = (
-            "%s:%d: the text of %d units is not at their spans in the file beside it, whose words are read"
-        )
+        message = "%s:%d: for %d units, the file beside it has other words at their spans. Those are used"
         log.warning(message, file.path, min(misfits), len(misfits))
     return [pairs[row.line] for row in file.rows]
 

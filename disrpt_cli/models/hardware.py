@@ -69,7 +69,8 @@ def has_flash_attention(device: torch.device) -> bool:
 def describe(device: torch.device) -> str:
     if device.type == "cuda":
         return f"cuda ({torch.cuda.get_device_name(device)})"
-    return f"cpu ({torch.get_num_threads()} threads)"
+    threads = torch.get_num_threads()
+    return f"cpu ({threads} {'thread' if threads == 1 else 'threads'})"
 
 
 def peak_memory_bytes(device: torch.device) -> int:

@@ -17,7 +17,9 @@ class Int8Matrix:
         spread, centre = torch.std_mean(sample.float(), 0)
         # The root leaves half of a channel's excess to the inputs, and moves half into the weights.
         widths = (spread / spread.median().clamp(min=1e-12)).clamp(min=1).sqrt()
-        self.factor, self.shift, self.bias = 1 / widths, -centre / widths, bias + weight @ centre
+        self.factor, self.shift = 1 / widths, -centre / widths
+        # Not `weight @ centre`, whose last bit depends on where the weights lie: rounding would magnify it.
+        self.bias = bias + (weight * centre).sum(1)
         weight = weight * widths
         # Without VNNI, pairs of products are summed in 16 bits, which full-range weights would overflow.
         self.steps = weight.abs().amax(1).clamp_(min=1e-12) / (127 if has_vnni() else 63)

@@ -95,7 +95,7 @@ class PackedEncoder(Encoder):
         """How many of the lowest layers no gradient passes through."""
         if self.words.requires_grad:
             return 0
-        return sum(not layer.expand.weight.requires_grad for layer in self.layers)
+        return sum(not next(layer.parameters()).requires_grad for layer in self.layers)
 
     @torch.no_grad()
     def fix(self, depth: int, floats: Floats, *, int8: bool) -> None:
@@ -114,7 +114,7 @@ class PackedEncoder(Encoder):
     def compile_layers(self, depth: int) -> None:
         """All but the lowest `depth`. Attention stays outside: its arguments change with every batch."""
         for layer in self.layers[depth:]:
-            layer.training_mix = torch.compile(layer.mix, dynamic=True)
+            layer.training_mix = torch.compile(layer.mix, dynamic=True)  # type: ignore[assignment,arg-type]
 
     def forward(self, batch: Batch, hints: Tensor) -> Tensor:
         hidden = self._embed(batch.ids, batch.positions)

@@ -76,7 +76,8 @@ def read_versioned_json(path: Path) -> dict[str, Any]:
 def find_model(run: Path | str) -> Path:
     """The model folder of a run folder, of a model folder, or of the hub id of either."""
     if not Path(run).is_dir() and (Path(run).parent.is_dir() or Path(run).parts[0] == "runs"):
-        raise DisrptError(f"{run}: expected a run's folder. `disrpt train` makes one")
+        found = "is a file" if Path(run).exists() else "no such folder"
+        raise DisrptError(f"{run}: {found}; expected a run's folder. `disrpt train` makes one")
     folder = fetch(str(run), subfolders=True)
     for candidate in (folder / "model", folder):
         if (candidate / SPEC_FILE).is_file():

@@ -2,9 +2,9 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 from disrpt_cli.errors import DisrptError, FileError, UsageError
 from disrpt_cli.formats.files import replacing
@@ -13,7 +13,7 @@ from disrpt_cli.formats.text import STDIN
 from disrpt_cli.inputs.datasets import Dataset, file_beside
 from disrpt_cli.outputs import Delivery, Job, Report, Source, plan_jobs, refuse_inputs
 from disrpt_cli.prediction.predictor import Predictor
-from disrpt_cli.prediction.rendering import SUFFIXES, TextFormat, probability_line
+from disrpt_cli.prediction.rendering import SUFFIXES, TextFormat, header, probability_line
 from disrpt_cli.prediction.sources import PredictOptions, find_sources
 from disrpt_cli.prediction.text_files import predict_texts
 
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from disrpt_cli.models.model import Prediction
 
 log = logging.getLogger(__name__)
+
+_SPREADSHEETS = (".csv", ".ods", ".xls", ".xlsx")
 
 
 def predict_files(
@@ -33,13 +35,14 @@ def predict_files(
 ) -> None:
     """Hold one DISRPT file or one pool of texts at a time, however many there are."""
     sources = find_sources(inputs, predictor.any_spec, options)
-    jobs = _plan(predictor, sources, options)
-    delivery = Delivery(jobs, to_stdout)
+    format, table = _text_format(sources, options), _one_table(sources, options)
+    jobs = _plan(predictor, sources, options, table)
     with ExitStack() as stack:
-        sink = None
-        if options.probabilities is not None:
-            partial = stack.enter_context(replacing(options.probabilities))
-            sink = stack.enter_context(partial.open("a", encoding="utf-8"))
+        sink = stack.enter_context(_writing(options.probabilities)) if options.probabilities else None
+        if table is not None:
+            to_stdout = stack.enter_context(_writing(table)).write
+            to_stdout(header(format, with_file=True))
+        delivery = Delivery(jobs, to_stdout)
         files, texts = ([job for job in jobs if job.source.raw == raw] for raw in (False, True))
         for number, job in enumerate(files):
 
@@ -56,26 +59,63 @@ def predict_files(
             predictor,
             texts,
             corpus=options.corpus,
-            format=options.format or _implied_format(texts),
+            format=format,
+            in_one_table=table is not None,
             delivery=delivery,
             sink=sink,
             report=lambda done, name: report((len(files) + done * len(texts)) / len(jobs), name),
         )
+        if not delivery.written:
+            delivery.finish()  # So that a failure of all replaces no earlier table.
     delivery.finish()
     # A masked file has no output, so it is all that `--resume` finds left of a finished job.
     if not delivery.written and not (options.resume and len(jobs) < len(sources)):
         raise DisrptError("every input is masked, so nothing was predicted")
     if delivery.last_target is not None and not (len(sources) == 1 and sources[0].named):
-        log.info("wrote %d files, such as %s", delivery.written, delivery.last_target)
+        count = f"{delivery.written} files, such as " * (delivery.written > 1)
+        log.info("wrote %s%s", count, delivery.last_target)
 
 
-def _implied_format(jobs: Sequence[Job]) -> TextFormat:
-    """That of the output's name, as in `-o units.jsonl`."""
-    suffix = jobs[0].target.suffix.lower() if jobs and jobs[0].target else None
-    return next((format for format, its_suffix in SUFFIXES.items() if its_suffix == suffix), "text")
+@contextmanager
+def _writing(path: Path) -> Iterator[TextIO]:
+    with (
+        replacing(path) as partial,
+        partial.open("a", encoding="utf-8", errors="replace", newline="") as stream,
+    ):
+        yield stream
 
 
-def _plan(predictor: Predictor, sources: Sequence[Source], options: PredictOptions) -> list[Job]:
+def _output_suffix(options: PredictOptions) -> str:
+    """Empty where the output is plainly a folder."""
+    output = options.output
+    return "" if not output or output.endswith("/") or Path(output).is_dir() else Path(output).suffix.lower()
+
+
+def _text_format(sources: Sequence[Source], options: PredictOptions) -> TextFormat:
+    """Failing `--format`, that of the output's name, as in `-o units.jsonl`."""
+    suffix = _output_suffix(options)
+    if suffix in _SPREADSHEETS and any(source.raw for source in sources):
+        raise UsageError(f"disrpt writes no {suffix} files: name the output .tsv, which spreadsheets open")
+    return options.format or next((name for name, own in SUFFIXES.items() if own == suffix), "text")
+
+
+def _one_table(sources: Sequence[Source], options: PredictOptions) -> Path | None:
+    """The file that takes the results of many texts, if the output is named as one."""
+    format, is_single = _text_format(sources, options), len(sources) == 1 and sources[0].named
+    if is_single or format not in ("tsv", "jsonl") or _output_suffix(options) != SUFFIXES[format]:
+        return None
+    if other := next((source for source in sources if not source.raw), None):
+        raise UsageError(
+            f"{options.output} is for raw text, which {other.path} is not: name an output folder"
+        )
+    if options.resume:
+        raise UsageError(f"{options.output} is written whole, so --resume needs an output folder instead")
+    return Path(str(options.output))
+
+
+def _plan(
+    predictor: Predictor, sources: Sequence[Source], options: PredictOptions, table: Path | None
+) -> list[Job]:
     output, overwrite, run = options.output, options.overwrite, predictor.run
     is_release = not any(source.named or source.raw for source in sources)
     if output is None and is_release and run is not None:
@@ -84,20 +124,21 @@ def _plan(predictor: Predictor, sources: Sequence[Source], options: PredictOptio
     also_read = [*filter(None, beside), *predictor.roster.folder.rglob("*")]
     if any(source.path is STDIN for source in sources):
         also_read.append(Path("/dev/stdin"))
-    jobs = plan_jobs(
-        sources,
-        output,
-        overwrite=overwrite,
-        resume=options.resume,
-        also_read=also_read,
-        advice="--overwrite replaces them, and --resume skips them",
-    )
+    read = [*(source.path for source in sources), *also_read]
+    if table is None:
+        advice = "--overwrite replaces them, and --resume skips them"
+        jobs = plan_jobs(
+            sources, output, overwrite=overwrite, resume=options.resume, also_read=also_read, advice=advice
+        )
+    else:
+        refuse_inputs([table], read)
+        jobs = [Job(source, None) for source in {source.path: source for source in sources}.values()]
     if (probabilities := options.probabilities) is not None:
         if options.resume:
             raise UsageError("--probabilities would lack the files that --resume skips: use one of them")
-        if probabilities.resolve() in (job.target and job.target.resolve() for job in jobs):
+        if probabilities.resolve() in (path.resolve() for path in (table, *(j.target for j in jobs)) if path):
             raise UsageError(f"{probabilities} cannot hold both the predictions and their probabilities")
-        refuse_inputs([probabilities], [*(source.path for source in sources), *also_read])
+        refuse_inputs([probabilities], read)
     return jobs
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from disrpt_cli.errors import FileError
-from disrpt_cli.formats.corpora import name_parts, spelled_as
+from disrpt_cli.formats.corpora import language, name_parts, spelled_as
 from disrpt_cli.formats.tokens import TokenFile
 from disrpt_cli.inputs.datasets import Dataset, read_dataset
 from disrpt_cli.inputs.items import Item
@@ -54,14 +54,17 @@ class Predictor:
             self._loaded[folder] = load_model(folder, device=self.device, precision=self.precision)
         return self._loaded[folder]
 
-    def read(self, path: Path, corpus: str | None = None) -> Dataset:
+    def read(self, path: Path, given: str | None = None) -> Dataset:
         """A DISRPT file as this model reads it. The corpus defaults to the one in the file's name."""
         name = name_parts(path)
         if name.kind is None or (name.kind == "rels") != (self.task == "rel"):
             expected = "a .rels file" if self.task == "rel" else "a .conllu, .conll, .tok or .txt file"
             advice = " If it is raw text, add --format text." if not name.kind and self.task != "rel" else ""
             raise FileError(path, f"this is a {self.task} model, which reads {expected}.{advice}")
-        corpus = spelled_as(corpus or name.corpus, self.corpora)
+        corpus = spelled_as(given or name.corpus, self.corpora)
+        # A name such as essay.conllu is a document's, and says nothing of its corpus.
+        if not (given or corpus in self.corpora or name.partition or language(corpus)):
+            corpus = self.default_corpus or corpus
         dataset = read_dataset(path, corpus, self.task, self.spec(corpus).settings, device=self.device)
         if isinstance(dataset.file, TokenFile) and dataset.file.task not in (None, self.task):
             cause = f"has {dataset.file.task} labels, but this is a {self.task} model."

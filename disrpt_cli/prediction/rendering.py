@@ -26,11 +26,30 @@ def render(tagged: TaggedText, format: TextFormat, document: str) -> str:
     """`document` is the id that a .tok file gives the text."""
     if format == "tok":
         return "".join(_tok(tagged, document))
-    if format == "jsonl":
-        return "".join(_jsonl(tagged))
-    if format == "tsv":
-        return "".join(_tsv(tagged))
+    if format in ("jsonl", "tsv"):
+        return header(format) + render_rows(tagged, format)
     return "".join(_units(tagged) if tagged.task == "seg" else _marked(tagged))
+
+
+def header(format: TextFormat, *, with_file: bool = False) -> str:
+    return "file\t" * with_file + "start\tend\tconfidence\ttext\n" if format == "tsv" else ""
+
+
+def render_rows(tagged: TaggedText, format: TextFormat, file: Path | None = None) -> str:
+    """A line of TSV or JSONL for each span. Given a `file`, each starts with it."""
+    if format == "tsv":
+        lead = f"{tsv_cell(str(file))}\t" if file else ""
+        return "".join(
+            f"{lead}{span.start}\t{span.end}\t{span.confidence:.4f}\t{tsv_cell(one_line(span.text))}\n"
+            for span in tagged.spans()
+        )
+    named = {"file": str(file)} if file else {}
+    return "".join(
+        _json_line(
+            {**named, "text": span.text, "start": span.start, "end": span.end, "confidence": span.confidence}
+        )
+        for span in tagged.spans()
+    )
 
 
 def probability_line(
@@ -55,19 +74,6 @@ def _marked(tagged: TaggedText) -> Iterator[str]:
         yield f"{text[done : span.start]}{OPENING}{span.text}{CLOSING}"
         done = span.end
     yield text[done:]
-
-
-def _jsonl(tagged: TaggedText) -> Iterator[str]:
-    for span in tagged.spans():
-        yield _json_line(
-            {"text": span.text, "start": span.start, "end": span.end, "confidence": span.confidence}
-        )
-
-
-def _tsv(tagged: TaggedText) -> Iterator[str]:
-    yield "start\tend\tconfidence\ttext\n"
-    for span in tagged.spans():
-        yield f"{span.start}\t{span.end}\t{span.confidence:.4f}\t{tsv_cell(one_line(span.text))}\n"
 
 
 def _tok(tagged: TaggedText, document: str) -> Iterator[str]:

@@ -10,7 +10,7 @@ from disrpt_cli.formats.corpora import name_parts
 from disrpt_cli.formats.text import read_raw_text
 from disrpt_cli.outputs import Delivery, Job, Report
 from disrpt_cli.prediction.predictor import Predictor
-from disrpt_cli.prediction.rendering import TextFormat, probability_line, render
+from disrpt_cli.prediction.rendering import TextFormat, probability_line, render, render_rows
 from disrpt_cli.prediction.spans import TaggedText
 from disrpt_cli.prediction.texts import pools, tag_texts
 
@@ -28,11 +28,18 @@ def predict_texts(
     *,
     corpus: str | None,
     format: TextFormat,
+    in_one_table: bool,
     delivery: Delivery,
     sink: TextIO | None,
     report: Report,
 ) -> None:
     """`sink` takes the probabilities."""
+
+    def rendered(job: Job, tagged: TaggedText) -> str:
+        if in_one_table:
+            return render_rows(tagged, format, job.source.path)
+        return render(tagged, format, _document(job))
+
     for name, pool in _pools(predictor, jobs, corpus, delivery):
 
         def on_batch(done: float, first: _Read = pool[0], size: int = len(pool)) -> None:
@@ -40,7 +47,7 @@ def predict_texts(
 
         tagged = tag_texts(predictor, [each.text for each in pool], name, on_batch)
         results = [(each.job, result) for each, result in zip(pool, tagged, strict=True)]
-        delivery.write_all([(job, render(result, format, _document(job))) for job, result in results])
+        delivery.write_all([(job, rendered(job, result)) for job, result in results])
         if sink is not None:
             for job, result in results:
                 sink.writelines(_probability_lines(job.source.path, result))

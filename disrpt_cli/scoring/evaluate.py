@@ -3,7 +3,7 @@
 import logging
 from pathlib import Path
 
-from disrpt_cli.errors import DisrptError, FileError, UsageError
+from disrpt_cli.errors import DisrptError, FileError, Unlabelled, UsageError
 from disrpt_cli.formats.corpora import Task, data_files, data_folder, name_parts
 from disrpt_cli.formats.labels import LabelMap, read_label_map
 from disrpt_cli.scoring.gold import Gold, OtherTask
@@ -18,6 +18,7 @@ def evaluate(
     gold: Path | str,
     *,
     task: Task | None = None,
+    partition: str | None = None,
     no_boundaries: bool = False,
     rel_types: bool = False,
     label_map: LabelMap | Path | str | None = None,
@@ -25,16 +26,19 @@ def evaluate(
     """Score two files, or the files that two folders have in common by name.
 
     A fault in two files is raised. In folders, it is kept in `failures`, and the other files are scored.
+    There `partition` picks one partition's files.
     """
     label_map = loaded_label_map(label_map)
     pred, gold = (data_folder(path) if str(path) == "sample" else Path(path) for path in (pred, gold))
     for path in (pred, gold):
         if not path.exists():
             raise FileError(path, "no such file or folder.")
+    if "predictions" in gold.parts[-3:-1] and "predictions" not in pred.parts:
+        log.warning("the gold, %s, lies among predictions. The order is PRED, then GOLD.", gold)
     if not (pred.is_dir() or gold.is_dir()):
         score = score_files(pred, gold, task=task, no_boundaries=no_boundaries, label_map=label_map)
         return _of_two_files(score, no_boundaries, rel_types)
-    return _evaluate_folders(pred, gold, task, no_boundaries, rel_types, label_map)
+    return _evaluate_folders(pred, gold, task, partition, no_boundaries, rel_types, label_map)
 
 
 def evaluate_texts(
@@ -88,15 +92,20 @@ def _evaluate_folders(
     pred: Path,
     gold: Path,
     task: Task | None,
+    partition: str | None,
     no_boundaries: bool,
     rel_types: bool,
     label_map: LabelMap | None,
 ) -> Evaluation:
     golds = data_files(gold) if gold.is_dir() else [gold]
-    pairs, without_gold = match_files(prediction_files(pred), golds, pred, gold)
+    preds = prediction_files(pred)
+    if partition and not (preds := [file for file in preds if name_parts(file).partition == partition]):
+        raise FileError(pred, f"holds no {partition} prediction.")
+    pairs, without_gold = match_files(preds, golds, pred, gold)
     if no_boundaries:
         pairs = _without_plain(pairs)
-    scores, failures = [], []
+    scores: list[FileScore] = []
+    failures: list[FileError] = []
     for gold_file, candidates in pairs.items():
         try:
             file = only_prediction(candidates)
@@ -107,6 +116,10 @@ def _evaluate_folders(
             continue
         except FileError as error:
             failures.append(error)
+    blind = [e for e in failures if isinstance(e, Unlabelled) and name_parts(e.path).partition == "test"]
+    if scores and blind and not any(score.partition == "test" for score in scores):
+        log.info("The test files have no labels, so %d predictions for them are not scored.", len(blind))
+        failures = [error for error in failures if error not in blind]
     if not scores and not failures:
         raise DisrptError(f"{pred} holds no prediction for the task {task}.")
     missing = unpredicted([file for file in golds if file not in pairs], scores)

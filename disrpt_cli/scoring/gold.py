@@ -3,7 +3,7 @@
 from functools import cached_property
 from pathlib import Path
 
-from disrpt_cli.errors import FileError, UsageError
+from disrpt_cli.errors import FileError, Unlabelled, UsageError
 from disrpt_cli.formats.corpora import Task, name_parts
 from disrpt_cli.formats.files import read_text
 from disrpt_cli.formats.labels import LabelMap
@@ -57,6 +57,15 @@ class Gold:
             return is_unified([row.label for row in self._rows.rows if row.label])
         return not _BEGINS_OF_2025.isdisjoint(self._words.label_items)
 
+    def is_unlabelled(self) -> bool:
+        """A file that cannot be read is not: scoring it will say why."""
+        try:
+            if name_parts(self.path).kind == "rels":
+                return not any(row.label for row in self._rows.rows)
+            return not self._words.task
+        except FileError as error:
+            return isinstance(error, Unlabelled)
+
     def _read(self) -> str:
         return read_text(self.path) if self._text is None else self._text
 
@@ -70,7 +79,7 @@ class Gold:
         words = parse_tokens(self._read(), self.path, self._task)
         if words.task is None:
             cause = "the gold has no labels: expected Seg=B-seg or Conn=B-conn in the tenth column."
-            raise FileError(self.path, cause)
+            raise Unlabelled(self.path, cause)
         if self._task not in (None, words.task):
             raise OtherTask(
                 self.path, f"the gold has {NOUNS[words.task]} labels, but the task is {self._task}."

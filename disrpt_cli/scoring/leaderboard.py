@@ -81,7 +81,10 @@ def leaderboard(
     released = data_files(folder)
     partition = partition or _likeliest_partition(list(predictions.values()), released)
     if not (golds := _of_partition(released, partition)):
-        raise FileError(folder, f"holds no {partition} file, such as NAME_{partition}.conllu.")
+        raise FileError(
+            folder,
+            f"holds no {partition} file, such as NAME_{partition}.conllu. `disrpt eval` takes any names.",
+        )
     scored = _Scored()
     for gold, candidates in _pair(predictions, golds, folder, partition, scored.failures).items():
         _score(Gold(gold), candidates, label_map, scored)
@@ -104,11 +107,16 @@ def _of_partition(files: list[Path], partition: str) -> list[Path]:
 
 
 def _likeliest_partition(predictions: list[list[Path]], released: list[Path]) -> str:
-    """The one that more of the systems have predicted; test if they are as many."""
+    """The one that more of the systems have predicted; test if they are as many, and it has labels."""
     counts = {}
     for partition in ("test", "dev"):
         stems = {file.stem.lower() for file in _of_partition(released, partition)}
         counts[partition] = sum(any(file.stem.lower() in stems for file in files) for files in predictions)
+    predicted = {file.stem.lower() for files in predictions for file in files}
+    tests = [file for file in _of_partition(released, "test") if file.stem.lower() in predicted]
+    if tests and counts["dev"] and all(Gold(file).is_unlabelled() for file in tests):
+        log.info("The test files have no labels: scoring dev.")
+        return "dev"
     chosen = "test" if counts["test"] >= max(counts["dev"], 1) else "dev"
     if all(counts.values()):
         log.info("There are dev and test predictions: scoring %s. --partition chooses.", chosen)

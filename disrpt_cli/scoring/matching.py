@@ -39,7 +39,9 @@ def match_files(
             raise FileError(file, f"both {found[0]} and {found[1]} could be its gold. Name one folder.")
         (pairs[found[0]] if found else without_gold).append(file)
     if not preds:
-        raise FileError(pred, "holds no .conllu, .conll, .tok or .rels file.")
+        raise FileError(
+            pred, "holds no .conllu, .conll, .tok or .rels file. `disrpt predict` makes predictions."
+        )
     if not pairs:
         hint = near_matches(preds[0].name, [file.name for file in golds])
         raise DisrptError(f"No file in {gold} has the name of a prediction, such as {preds[0].name}.{hint}")
@@ -50,7 +52,10 @@ def match_files(
 
 def only_prediction(candidates: list[Path]) -> Path:
     if len(candidates) > 1:
-        raise FileError(candidates[1], f"{candidates[0]} is for the same gold file. Keep one of them.")
+        raise FileError(
+            candidates[1],
+            f"{candidates[0]} is for the same gold file. Name each system's own folder, as runs/* does.",
+        )
     return candidates[0]
 
 

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 
-from disrpt_cli.errors import FileError
+from disrpt_cli.errors import FileError, Unlabelled
 from disrpt_cli.formats.files import excerpt
 from disrpt_cli.formats.labels import UNIFIED_LABELS, LabelMap, gold_labels
 from disrpt_cli.formats.rels import RelsFile, Row, format_span
@@ -29,7 +29,7 @@ _KEYS: tuple[Callable[[Row], Hashable], ...] = (
 
 def score_relations(pred: RelsFile, gold: RelsFile, label_map: LabelMap | None = None) -> FileScore:
     if not any(row.label for row in gold.rows):
-        raise FileError(
+        raise Unlabelled(
             gold.path,
             "the gold has no labels: " + ("its label column is blank." if gold.rows else "it has no rows."),
         )

@@ -34,8 +34,9 @@ def board_table(board: Board, signature: str, *, star: bool = False) -> Table:
     rows += _test_rows(board)
     heading = f"{title(board.task, board.track, board.partition)}: {metric(board.task)}"
     header = ["corpus", *(_heading(board, column) for column in board.columns)]
-    notes = [*_legend(board, "".join(marks.values())), *_gaps(board), *_sources(board), signature]
-    return Table(heading, header, rows, notes, len(rows) - len(board.rows), strong, marks)
+    bold = ["Bold is the best in its row."] * bool(strong and not star)
+    notes = [*bold, *_legend(board, "".join(marks.values())), *_gaps(board), *_sources(board), signature]
+    return Table(heading, header, rows, notes, len(rows) - len(board.rows), strong, marks, signature)
 
 
 def flat_table(result: Leaderboard) -> Table:

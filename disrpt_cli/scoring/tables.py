@@ -36,6 +36,7 @@ class Table:
     strong: Collection[tuple[int, int]] = ()  # the row and column of each cell to set in bold
     # Footnote signs, by row and column. They hang after their cell, so that its digits stay aligned.
     marks: Mapping[tuple[int, int], str] = field(default_factory=dict)
+    aside: str = ""  # a note that is for the author, so LaTeX has it as a comment and not in the caption
 
     def mark(self, row: int, column: int) -> str:
         """A cell's signs, padded to the longest in its column. The header is row -1."""
@@ -108,9 +109,11 @@ def as_latex(table: Table) -> str:
         " & ".join(row) + r" \\"
         for row in _padded(table, _cells(table, _latex, r"\textbf{{{}}}", _latex_mark))
     )
+    # A starred float spans both columns of a paper, and in one column is like any other.
+    kind = "table*" if _total_width(table) > 40 else "table"
     alignment = "".join("r" if table.is_numeric(column) else "l" for column in range(len(table.columns)))
     lines = [
-        r"\begin{table}",
+        rf"\begin{{{kind}}}",
         r"\centering" + _latex_size(table),
         rf"\begin{{tabular}}{{{alignment}}}",
         r"\toprule",
@@ -119,8 +122,14 @@ def as_latex(table: Table) -> str:
     ]
     for index, row in enumerate(rows):
         lines += [r"\midrule", row] if table.starts_summary(index) else [row]
-    caption = " ".join(_latex(text).rstrip(".") + "." for text in (table.title, *table.notes) if text)
-    return _text([*lines, r"\bottomrule", r"\end{tabular}", rf"\caption{{{caption}}}", r"\end{table}"])
+    said = (text for text in (table.title, *table.notes) if text not in ("", table.aside))
+    caption = " ".join(_latex(text).rstrip(".") + "." for text in said)
+    lines += [r"\bottomrule", r"\end{tabular}", rf"\caption{{{caption}}}"]
+    if label := "-".join(re.findall("[a-z0-9]+", table.title.lower())):
+        lines.append(rf"\label{{tab:{label}}}")
+    if table.aside:
+        lines.append(f"% {printable(table.aside)}")
+    return _text([*lines, rf"\end{{{kind}}}"])
 
 
 def _markdown(text: str) -> str:
@@ -137,11 +146,14 @@ def _by_engine(found: re.Match[str]) -> str:
     return rf"{{\ifdefined\Umathchar {found[0]}\else ({points})\fi}}"
 
 
+def _total_width(table: Table) -> int:
+    return sum(_width(cell) + 2 for cell in aligned_cells(table)[0])
+
+
 def _latex_size(table: Table) -> str:
     """Small enough for a page of the article class, as far as a legible size allows."""
-    cells = aligned_cells(table)
-    width = sum(_width(cell) + 2 for cell in cells[0])
-    if width <= 70 and len(cells) <= 30:
+    width = _total_width(table)
+    if width <= 70 and len(table.rows) < 30:
         return ""
     return (r"\footnotesize" if width <= 84 else r"\scriptsize") + r"\setlength{\tabcolsep}{4pt}"
 

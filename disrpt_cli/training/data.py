@@ -3,16 +3,15 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from hashlib import sha256
-from pathlib import Path
 
 from disrpt_cli.errors import DisrptError, near_matches
-from disrpt_cli.formats.corpora import Corpus, Task, corpus_task, matches
-from disrpt_cli.formats.labels import LabelMap, read_label_map
-from disrpt_cli.formats.tokens import TokenFile, read_tokens
-from disrpt_cli.inputs.datasets import Dataset, Entry, read_dataset, word_dataset
+from disrpt_cli.formats.corpora import Corpus, Task, matches
+from disrpt_cli.formats.labels import read_label_map
+from disrpt_cli.inputs.datasets import Dataset, Entry
 from disrpt_cli.settings import Device, Settings
+from disrpt_cli.training.corpus_files import CorpusFiles, is_annotated
 from disrpt_cli.training.overlap import DevTexts
 
 log = logging.getLogger(__name__)
@@ -46,7 +45,7 @@ def read_corpora(
         if not any(matches(corpus.name, [glob]) for corpus in corpora):
             raise DisrptError(f"no corpus matches {glob!r}.{near_matches(glob, (c.name for c in corpora))}")
     label_map = read_label_map(settings.label_map) if settings.label_map and task == "rel" else None
-    found = [_read_corpus(_Files(task, corpus, settings, label_map, device)) for corpus in corpora]
+    found = [_read_corpus(CorpusFiles(task, corpus, settings, label_map, device)) for corpus in corpora]
     if settings.drop_dev_overlap:
         texts = DevTexts(dev.dataset for corpus in found for dev in corpus.dev[:1])
         for corpus in found:
@@ -69,7 +68,9 @@ def check_trainable(task: Task, corpora: Sequence[CorpusData], data: str) -> Non
         raise DisrptError(f"the corpora chosen in {data} have no {task} training data{why}")
     if not any(corpus.dev for corpus in trained):
         raise DisrptError(
-            f"{data} has nothing to choose a model on: add a dev file or a second training document"
+            f"{data} has nothing to choose a model on: add a dev file or a second training document. "
+            "In one file, a line `# newdoc id = NAME` starts each document. "
+            "In a folder, give each document a file whose name does not end in _train"
         )
 
 
@@ -77,12 +78,7 @@ def is_trained(name: str, settings: Settings) -> bool:
     return matches(name, settings.train_on or ["*"]) and not matches(name, settings.hold_out)
 
 
-def is_annotated(task: Task, entry: Entry) -> bool:
-    """Every document has a segment and every pair a label, but a document may have no connective."""
-    return "B" in entry.gold if task == "seg" else any(entry.gold)
-
-
-def _read_corpus(files: "_Files") -> CorpusData:
+def _read_corpus(files: CorpusFiles) -> CorpusData:
     task, corpus, settings = files.task, files.corpus, files.settings
     data = CorpusData(corpus.name)
     if not files.has_task():
@@ -101,7 +97,7 @@ def _read_corpus(files: "_Files") -> CorpusData:
     return data
 
 
-def _dev_sets(files: "_Files") -> Iterator[DevSet]:
+def _dev_sets(files: CorpusFiles) -> Iterator[DevSet]:
     for dataset in files.tracks("dev"):
         path = dataset.file.path
         if fault := files.fault(dataset):
@@ -115,7 +111,7 @@ def _dev_sets(files: "_Files") -> Iterator[DevSet]:
         yield DevSet(dataset, is_whole_file=is_whole)
 
 
-def _training_set(files: "_Files") -> Dataset | None:
+def _training_set(files: CorpusFiles) -> Dataset | None:
     """The first track's file that can be learned from; failing that, the first, for its counts."""
     first = None
     for dataset in files.tracks("train"):
@@ -148,7 +144,7 @@ def _leave_out_overlap(data: CorpusData, texts: DevTexts) -> None:
     _leave_out(data, "whose text is in a dev set", lambda entry: entry.document in shared)
 
 
-def _hold_out(data: CorpusData, files: "_Files") -> None:
+def _hold_out(data: CorpusData, files: CorpusFiles) -> None:
     assert data.train is not None
     names = {entry.document for entry in data.train.entries}
     # Drawn apart, because with no connective among the documents held out, every model would score 0.
@@ -161,84 +157,11 @@ def _hold_out(data: CorpusData, files: "_Files") -> None:
         entries = [entry for entry in dataset.entries if entry.document in held]
         data.dev.append(DevSet(dataset.only(entries), is_whole_file=False))
     data.train = data.train.only([entry for entry in data.train.entries if entry.document not in held])
-    log.info(
-        "%s has no dev set, so %d of its %d documents are held out as one", data.name, len(held), len(names)
-    )
+    message = "%s has no dev set, so %d of its %d documents are held out as one, such as %s"
+    log.info(message, data.name, len(held), len(names), ", ".join(sorted(held)[:3]))
 
 
 def _draw(corpus: str, documents: set[str], *, at_least: int) -> set[str]:
     """The seed is the corpus's name, so that every run, and every stage of a plan, holds out the same."""
     shuffled = sorted(documents, key=lambda name: sha256(f"{corpus}/{name}".encode()).digest())
     return set(shuffled[: max(at_least, round(HELD_OUT_SHARE * len(documents)))])
-
-
-@dataclass
-class _Files:
-    """A corpus's train and dev files, each read at most once."""
-
-    task: Task
-    corpus: Corpus
-    settings: Settings
-    label_map: LabelMap | None
-    device: Device
-    _read: dict[Path, TokenFile] = field(default_factory=dict)
-
-    def has_task(self) -> bool:
-        if self.task == "rel":
-            return True
-        return corpus_task(self.corpus, ("dev", "train"), lambda path: self._tokens(path).task) == self.task
-
-    def is_labelled(self, dataset: Dataset) -> bool:
-        if isinstance(dataset.file, TokenFile):
-            return dataset.file.task == self.task and any("B" in entry.gold for entry in dataset.entries)
-        return any(is_annotated(self.task, entry) for entry in dataset.entries)
-
-    def fault(self, dataset: Dataset) -> str | None:
-        """Why a file is of no use, as words to follow its name."""
-        if dataset.wholly_masked:
-            return "is masked"
-        return None if self.is_labelled(dataset) else f"has no {self.task} labels"
-
-    def on_each_track(self, train: Dataset) -> Iterator[Dataset]:
-        """From the one file, because the documents of a `.tok` may have other ids, or none."""
-        yield train
-        if train.track == "treebanked" and self.settings.track == "both":
-            yield train.as_plain()
-
-    def tracks(self, partition: str) -> Iterator[Dataset]:
-        """The partition on each track that the run is for. The first is the one to train on."""
-        name, files, track = self.corpus.name, self.corpus.files, self.settings.track
-        if self.task == "rel":
-            if path := files.get((partition, "rels")):
-                yield read_dataset(path, name, self.task, self.settings, self.label_map)
-            return
-        conllu, tok = files.get((partition, "conllu")), files.get((partition, "tok"))
-        if conllu and track != "plain":
-            yield self._words(conllu, plain=False)
-        if track != "treebanked" and (path := tok or conllu):
-            yield self._words(path, plain=True)
-        elif tok and not conllu:
-            log.info("%s has no .conllu beside it, so the treebanked track leaves it out", tok.name)
-
-    def _words(self, path: Path, *, plain: bool) -> Dataset:
-        """A document that nobody labelled gets blank labels, and not an O for each word."""
-        file = self._tokens(path)
-        dataset = word_dataset(
-            file, self.corpus.name, self.task, self.settings, device=self.device, plain=plain
-        )
-        entries, gaps = [], []
-        for entry, document in zip(dataset.entries, file.documents, strict=True):
-            lines = file.unlabelled_lines(document)
-            is_blank = len(lines) == len(entry.gold)
-            entries.append(replace(entry, gold=[""] * len(lines)) if is_blank else entry)
-            gaps += [] if is_blank else lines
-        if gaps:
-            message = "%s:%d: %d words in labelled documents have no label, and count as O"
-            log.warning(message, path, gaps[0], len(gaps))
-        return dataset.only(entries)
-
-    def _tokens(self, path: Path) -> TokenFile:
-        assert self.task != "rel"
-        if path not in self._read:
-            self._read[path] = read_tokens(path, self.task)
-        return self._read[path]

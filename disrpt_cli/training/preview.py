@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from disrpt_cli.formats.corpora import find_corpora
+from disrpt_cli.formats.corpora import training_corpora
 from disrpt_cli.formats.files import replacing
 from disrpt_cli.inputs.datasets import Dataset
 from disrpt_cli.inputs.examples import Example
@@ -119,7 +119,7 @@ def preview(request: Request, *, download: bool = False) -> Preview:
     if request.recipe is None and settings.start_from is None:
         log.info("the default recipe depends on the machine: name the job's own with --recipe")
     read_plan(settings.plan, request.task)
-    corpora = read_corpora(request.task, find_corpora(request.data, settings.corpora), settings, "cpu")
+    corpora = read_corpora(request.task, training_corpora(request.data, settings.corpora), settings, "cpu")
     check_trainable(request.task, corpora, request.data)
     if download and settings.start_from is None:
         fetch(settings.model)

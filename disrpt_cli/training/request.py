@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from disrpt_cli.errors import DisrptError
-from disrpt_cli.formats.corpora import Corpus, Task, find_corpora
+from disrpt_cli.formats.corpora import Corpus, Task, part_name, training_corpora
 from disrpt_cli.models.spec import TRAINED_FILE, find_model, read_spec
 from disrpt_cli.recipes import PLANS, find_toml, packaged_names, read_recipe
 from disrpt_cli.settings import (
@@ -79,7 +79,7 @@ def admit(request: Request, folder: RunFolder) -> tuple[RunRecord, list[Corpus]]
     # The default recipe follows the hardware, which a requeued job may have changed.
     default = earlier.recipe if earlier and earlier.recipe in ("small", "large") else None
     recipe, settings = resolve_settings(request, default)
-    corpora = find_corpora(request.data, settings.corpora)
+    corpora = training_corpora(request.data, settings.corpora)
     if earlier is not None and earlier.status != "starting":
         kept = [corpus for corpus in corpora if corpus.name in earlier.corpora]
         differences = _differences(earlier, _record(request.task, recipe, settings, kept))
@@ -95,7 +95,7 @@ def admit(request: Request, folder: RunFolder) -> tuple[RunRecord, list[Corpus]]
         if default is not None:
             recipe, settings = resolve_settings(request)
     read = (request.recipe, *(getattr(settings, key) for key in (*_PATH_KEYS, "model", "plan", "splitter")))
-    files = [path for corpus in corpora for path in corpus.files.values()]
+    files = [path for corpus in corpora for path in (*corpus.files.values(), *corpus.parts)]
     for path in [*map(Path, filter(None, read)), *files]:
         if folder.owns(path) and path.exists():
             raise DisrptError(
@@ -113,12 +113,12 @@ def _default_recipe(device: Device) -> str:
 
 
 def _record(task: Task, recipe: str, settings: Settings, corpora: Sequence[Corpus]) -> RunRecord:
-    paths = {
-        f"{corpus.name}_{partition}.{kind}": path
-        for corpus in corpora
-        for (partition, kind), path in sorted(corpus.files.items())
-        if partition != "test" and (task == "rel" or kind != "rels")
-    }
+    paths: dict[str, Path] = {}
+    for corpus in corpora:
+        for partition, kind in sorted(corpus.files):
+            if partition != "test" and (task == "rel" or kind != "rels"):
+                found, name = corpus.paths(partition, kind), f"{corpus.name}_{partition}.{kind}"
+                paths |= {part_name(path) if len(found) > 1 else name: path for path in found}
     if settings.label_map:
         paths["the label map"] = Path(settings.label_map)
     if settings.plan not in packaged_names(PLANS):

@@ -9,13 +9,13 @@ from disrpt_cli.models.hardware import (
     explaining_memory,
     peak_memory_bytes,
 )
-from disrpt_cli.models.spec import TRAINED_FILE
+from disrpt_cli.models.spec import TRAINED_FILE, find_model, read_spec
 from disrpt_cli.models.storage import read_tensors, restore_trained
 from disrpt_cli.outputs import Report
 from disrpt_cli.settings import Device
 from disrpt_cli.training.building import build_model
 from disrpt_cli.training.data import CorpusData
-from disrpt_cli.training.dev import DevResult, DevScorer
+from disrpt_cli.training.dev import DevResult, DevScorer, mean_score
 from disrpt_cli.training.epochs import Epochs
 from disrpt_cli.training.folder import RunFolder, RunRecord
 from disrpt_cli.training.loop import Loop
@@ -74,11 +74,24 @@ class Session:
                 stop=self.stop,
                 report=self.report,
             )
+            if not loop.progress.step:
+                self._score_parent(dev)
             loop.run()
             results = self._score_best(loop, dev)
         self.ranks.lead(lambda: self._write_predictions(results))
         self.record.scores = [result.score for result in results]
         self._summarise(loop)
+
+    def _score_parent(self, dev: DevScorer) -> None:
+        """So that the log shows what adapting gains. A plan's stage has its parent's scores just above."""
+        settings = self.record.settings
+        if (
+            settings.start_from
+            and not settings.train_on
+            and read_spec(find_model(settings.start_from)).task == self.record.task
+        ):
+            scores = [result.score for result in dev.run(lambda _: None)]
+            log.info("before adapting: mean dev score %.2f", 100 * mean_score(scores))
 
     def _score_best(self, loop: Loop, dev: DevScorer) -> list[DevResult]:
         # What follows replaces the weights, and a kill during it must not cost the last updates.

@@ -49,7 +49,9 @@ def model_card(spec: Spec, scores: Sequence[DevScore]) -> str:
         "---\nlibrary_name: disrpt\ntags: [discourse, disrpt]\n---\n\n"
         f"# DISRPT model: {TASK_NAMES[spec.task].lower()}\n\n"
         f"Trained with disrpt {__version__} from `{spec.settings.model}`, on {', '.join(spec.corpora)}. "
-        "The licences of the backbone and of these corpora bear on its use. "
+        + "It started from another run's model, which had learned some of these. "
+        * bool(spec.settings.start_from)
+        + "The licences of the backbone and of these corpora bear on its use. "
         "`disrpt.json` holds its settings.\n\n"
         "    disrpt predict THIS_FOLDER INPUT\n\n"
         f"{as_markdown(dev_table(spec.task, scores))}\n"

@@ -1,0 +1,110 @@
+"""A corpus's train and dev files, as datasets on each track."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from disrpt_cli.formats.corpora import Corpus, Task, corpus_task, part_name
+from disrpt_cli.formats.labels import LabelMap
+from disrpt_cli.formats.tokens import TokenFile, read_tokens
+from disrpt_cli.inputs.datasets import Dataset, Entry, read_dataset, word_dataset
+from disrpt_cli.settings import Device, Settings
+
+log = logging.getLogger(__name__)
+
+
+def is_annotated(task: Task, entry: Entry) -> bool:
+    """Every document has a segment and every pair a label, but a document may have no connective."""
+    return "B" in entry.gold if task == "seg" else any(entry.gold)
+
+
+@dataclass
+class CorpusFiles:
+    """A corpus's train and dev files, each read at most once."""
+
+    task: Task
+    corpus: Corpus
+    settings: Settings
+    label_map: LabelMap | None
+    device: Device
+    _read: dict[Path, TokenFile] = field(default_factory=dict)
+
+    def has_task(self) -> bool:
+        if self.task == "rel":
+            return True
+        return corpus_task(self.corpus, ("dev", "train"), lambda path: self._tokens(path).task) == self.task
+
+    def is_labelled(self, dataset: Dataset) -> bool:
+        if isinstance(dataset.file, TokenFile):
+            return dataset.file.task == self.task and any("B" in entry.gold for entry in dataset.entries)
+        return any(is_annotated(self.task, entry) for entry in dataset.entries)
+
+    def fault(self, dataset: Dataset) -> str | None:
+        """Why a file is of no use, as words to follow its name."""
+        if dataset.wholly_masked:
+            return "is masked"
+        return None if self.is_labelled(dataset) else f"has no {self.task} labels"
+
+    def on_each_track(self, train: Dataset) -> Iterator[Dataset]:
+        """From the one file, because the documents of a `.tok` may have other ids, or none."""
+        yield train
+        if train.track == "treebanked" and self.settings.track == "both":
+            yield train.as_plain()
+
+    def tracks(self, partition: str) -> Iterator[Dataset]:
+        """The partition on each track that the run is for. The first is the one to train on."""
+        name, track = self.corpus.name, self.settings.track
+        conllu, tok, rels = (self.corpus.paths(partition, kind) for kind in ("conllu", "tok", "rels"))
+        if self.task == "rel":
+            if rels:
+                yield _joined(
+                    [read_dataset(path, name, "rel", self.settings, self.label_map) for path in rels]
+                )
+            return
+        if conllu and track != "plain":
+            yield _joined([self._words(path, plain=False) for path in conllu])
+        if track != "treebanked" and (paths := tok or conllu):
+            yield _joined([self._words(path, plain=True) for path in paths])
+        elif tok and not conllu:
+            log.info("%s has no .conllu beside it, so the treebanked track leaves it out", tok[0].name)
+
+    def _words(self, path: Path, *, plain: bool) -> Dataset:
+        """A document that nobody labelled gets blank labels, and not an O for each word."""
+        file = self._tokens(path)
+        dataset = word_dataset(
+            file, self.corpus.name, self.task, self.settings, device=self.device, plain=plain
+        )
+        entries, gaps = [], []
+        for entry, document in zip(dataset.entries, file.documents, strict=True):
+            lines = file.unlabelled_lines(document)
+            is_blank = len(lines) == len(entry.gold)
+            entries.append(replace(entry, gold=[""] * len(lines)) if is_blank else entry)
+            gaps += [] if is_blank else lines
+        if gaps:
+            message = "%s:%d: %d words in labelled documents have no label, and count as O"
+            log.warning(message, path, gaps[0], len(gaps))
+        return dataset.only(entries)
+
+    def _tokens(self, path: Path) -> TokenFile:
+        assert self.task != "rel"
+        if path not in self._read:
+            self._read[path] = read_tokens(path, self.task)
+        return self._read[path]
+
+
+def _joined(parts: Sequence[Dataset]) -> Dataset:
+    """Several files as one. Those with another task's labels, or with none, count as unlabelled."""
+    if len(parts) == 1:
+        return parts[0]
+    own = [not isinstance(part.file, TokenFile) or part.file.task == part.task for part in parts]
+    entries = [
+        replace(
+            e,
+            document=f"{e.document} in {part_name(part.file.path)}",
+            gold=e.gold if is_own else [""] * len(e.gold),
+        )
+        for part, is_own in zip(parts, own, strict=True)
+        for e in part.entries
+    ]
+    return parts[own.index(any(own))].only(entries)
