@@ -56,8 +56,10 @@ def trained(encoder, tmp_path_factory):
     @cache
     def run_of(task):
         run = tmp_path_factory.mktemp("trained") / task
+        # Connectives are rare, so it takes longer to find any.
+        length = ("epochs=10", "min_steps=120") if task == "conn" else ("epochs=4", "min_steps=60")
         with pytest.raises(SystemExit) as exit_:
-            main(list(map(str, quick(task, encoder, run, "epochs=4", "min_steps=60"))))
+            main(list(map(str, quick(task, encoder, run, *length))))
         assert not exit_.value.code
         return run
 

@@ -14,7 +14,6 @@ from disrpt_cli.formats.corpora import SAMPLE
 from disrpt_cli.formats.tokens import read_tokens
 
 GOLD = SAMPLE / "eng.rst.sample/eng.rst.sample_train.tok"
-TEXTS = [" ".join(document.forms) for document in read_tokens(GOLD).documents[:2]]
 
 
 @pytest.fixture
@@ -49,12 +48,14 @@ assert not {{"torch", "transformers", "typer", "rich"}} & set(sys.modules)
 @pytest.mark.parametrize(("task", "method"), [("seg", "segment"), ("conn", "find_connectives")])
 def test_one_text_many_texts_and_the_command_agree(disrpt, trained, load, tmp_path, task, method):
     find = getattr(load(task), method)
-    first, empty, second = find(iter([TEXTS[0], "", TEXTS[1]]), corpus="eng.rst.sample")
+    corpus = "eng.rst.sample" if task == "seg" else "eng.pdtb.sample"
+    texts = [" ".join(d.forms) for d in read_tokens(SAMPLE / corpus / f"{corpus}_train.tok").documents]
+    first, empty, second = find(iter([texts[0], "", texts[1]]), corpus=corpus)
     assert first and second and empty == [] == find("") == find([])
-    (tmp_path / "a.txt").write_text(TEXTS[1])
-    options = ["--format", "jsonl", "--precision", "fp32", "--as", "eng.rst.sample"]
+    (tmp_path / "a.txt").write_text(texts[1])
+    options = ["--format", "jsonl", "--precision", "fp32", "--as", corpus]
     printed = disrpt("predict", trained(task), tmp_path / "a.txt", *options).out
-    alone = find(TEXTS[1], corpus="eng.rst.sample")
+    alone = find(texts[1], corpus=corpus)
     assert list(map(asdict, alone)) == list(map(json.loads, printed.splitlines()))
     assert [asdict(span) for span in second] == [pytest.approx(asdict(span), abs=2e-4) for span in alone]
 
