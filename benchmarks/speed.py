@@ -91,7 +91,7 @@ class Bench:
                 source, target = case.file(partition), self.folder / "predicted"
                 command = [*DISRPT, "predict", run, source, "-o", target, "--device", self.device]
                 stock = timed(*script, source, target, self.device, self.precision)
-                for precision in ("auto", self.precision) if self.device == "cpu" else (self.precision,):
+                for precision in (self.precision, "int8") if self.device == "cpu" else (self.precision,):
                     ours = timed(*command, "--precision", precision)
                     rivals = f"tuned stock {stock:.2f} ({stock / ours:.2f}x)"
                     yield f"predict {task} in {precision}, {size}, seconds: {ours:.2f}; {rivals}"

@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from processes import contents, record
 from tiny import make_encoder, quick
 
+from disrpt_cli.formats.corpora import SAMPLE
 from disrpt_cli.models.hardware import chooses_int8, cpu_has
 from disrpt_cli.models.int8 import Int8Matrix
 from disrpt_cli.models.products import SampledLinear
@@ -109,12 +110,23 @@ def test_an_evaluation_leaves_the_training_after_it_as_it_was(
     assert mean_loss(2) == pytest.approx(mean_loss(6), rel=1e-6)
 
 
-def test_auto_takes_int8_only_for_the_widths_where_it_was_measured(disrpt, tmp_path):
+def test_auto_takes_int8_only_for_the_widths_where_it_was_measured():
     cpu = torch.device("cpu")
     assert not chooses_int8("auto", cpu, 1024) and not chooses_int8("auto", torch.device("cuda"), 768)
     assert not chooses_int8("fp32", cpu, 768) and not chooses_int8("bf16", cpu, 768)
-    if not chooses_int8("auto", cpu, 384):
-        pytest.skip("needs a processor with VNNI")
-    backbone = make_encoder(tmp_path / "wide", hidden_size=384, num_hidden_layers=2)
-    arguments = quick("seg", backbone, tmp_path / "run", "precision=auto", "max_steps=1", "corpora=eng.rst.*")
-    assert "and int8" in disrpt(*arguments).err
+
+
+@pytest.mark.skipif(not chooses_int8("auto", torch.device("cpu"), 384), reason="needs VNNI, and no AMX")
+@pytest.mark.parametrize(("task", "kind"), [("seg", "tok"), ("rel", "rels")])
+def test_auto_trains_with_int8_but_predicts_with_it_only_for_seg(disrpt, tmp_path, task, kind):
+    backbone, run = make_encoder(tmp_path / "wide", hidden_size=384, num_hidden_layers=2), tmp_path / "run"
+    changes = "precision=auto", "max_steps=2", "eval_steps=1", "corpora=eng.rst.*"
+    assert "and int8" in disrpt(*quick(task, backbone, run, *changes)).err
+    name = f"eng.rst.sample/eng.rst.sample_dev.{kind}"
+
+    def predicted(precision):
+        options = "--precision", precision, "--probabilities", tmp_path / "p", "--device", "cpu"
+        return disrpt("predict", run, SAMPLE / name, *options).out, (tmp_path / "p").read_text()
+
+    assert predicted("auto")[0] == (run / "predictions" / name).read_text()
+    assert (predicted("auto") == predicted("int8")) == (task == "seg")

@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from disrpt_cli.errors import DisrptError
+from disrpt_cli.formats.corpora import Task
 from disrpt_cli.models.batch import Batch
 from disrpt_cli.models.crf import Crf
 from disrpt_cli.models.encoder import Encoder
@@ -20,9 +21,12 @@ from disrpt_cli.settings import Precision, Settings
 
 
 class Classifier(Network):
-    def __init__(self, encoder: Encoder, settings: Settings, *, parts: int, hints: int, labels: int) -> None:
+    def __init__(
+        self, encoder: Encoder, settings: Settings, *, task: Task, parts: int, hints: int, labels: int
+    ) -> None:
         super().__init__(settings)
         self.encoder, self.packs = encoder, isinstance(encoder, PackedEncoder)
+        self.task, self._predicts_in_int8 = task, False
         # Hints start at zero, so that the backbone starts out as it was pretrained.
         self.hints = nn.Parameter(torch.zeros(hints, encoder.width))
         self.dropout = nn.Dropout(settings.head_dropout)
@@ -82,7 +86,10 @@ class Classifier(Network):
             if precision == "int8":
                 raise DisrptError("precision int8 needs a packed model (BERT or RoBERTa): use auto")
             return
-        self.int8 = chooses_int8(precision, device, self.encoder.width)
+        may_round = chooses_int8(precision, device, self.encoder.width)
+        # Training loses nothing by it, but in prediction only segmentation stays within 0.2 points.
+        self._predicts_in_int8 = may_round and (precision == "int8" or self.task == "seg")
+        self.int8 = may_round if self.hints.requires_grad else self._predicts_in_int8
         idle = self.encoder.idle_layers()
         self.encoder.fix(idle, self.floats, int8=self.int8)
         if self.settings.compile and self.hints.requires_grad:
@@ -94,11 +101,11 @@ class Classifier(Network):
         if not isinstance(encoder, PackedEncoder):
             yield
             return
-        encoder.fix(len(encoder.layers), self.floats, int8=self.int8)
+        encoder.fix(len(encoder.layers), self.floats, int8=self._predicts_in_int8)
         try:
             yield
         finally:
-            encoder.release(encoder.idle_layers())
+            encoder.fix(encoder.idle_layers(), self.floats, int8=self.int8)
 
 
 def _summed(ids: Tensor, table: Tensor) -> Tensor:

@@ -99,17 +99,14 @@ class PackedEncoder(Encoder):
 
     @torch.no_grad()
     def fix(self, depth: int, floats: Floats, *, int8: bool) -> None:
-        """Convert the weights of the lowest `depth` layers once, instead of for every batch."""
+        """Convert the lowest `depth` layers' weights once, instead of for every batch. The rest may learn."""
+        for projection in _projections(self.layers):
+            projection.release()
         if int8:
             self._fix_in_int8(depth)
         elif floats == "bf16":
             for projection in _projections(self.layers[:depth]):
                 projection.fix_in_bf16()
-
-    def release(self, depth: int) -> None:
-        """Let the layers above the lowest `depth` learn again."""
-        for projection in _projections(self.layers[depth:]):
-            projection.release()
 
     def compile_layers(self, depth: int) -> None:
         """All but the lowest `depth`. Attention stays outside: its arguments change with every batch."""

@@ -39,9 +39,8 @@ def empty_network(spec: Spec, reader: Reader) -> Classifier:
     """The head is initialised, but the encoder's weights are still to be adopted."""
     kind = PackedEncoder if spec.settings.packed and can_pack(spec.backbone) else PaddedEncoder
     encoder = kind(spec.backbone, spec.settings)
-    return Classifier(
-        encoder, spec.settings, parts=reader.parts, hints=len(spec.hints) + 1, labels=len(spec.labels)
-    )
+    sizes = {"parts": reader.parts, "hints": len(spec.hints) + 1, "labels": len(spec.labels)}
+    return Classifier(encoder, spec.settings, task=spec.task, **sizes)
 
 
 def save_model(model: Model, folder: Path, card: str) -> None:
