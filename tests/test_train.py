@@ -48,7 +48,8 @@ def test_a_run_learns_and_leaves_its_folder(trained, task, floor):
     names = {path.name for path in run.iterdir()}
     assert names - {".lock"} == {"recipe.toml", "run.json", "log.jsonl", "model", "predictions"}
     log = [json.loads(line) for line in (run / "log.jsonl").read_text().splitlines()]
-    assert [line["epoch"] for line in log] == [1, 2, 3, 4] and log[-1]["loss"] < log[0]["loss"]
+    assert [line["epoch"] for line in log] == list(range(1, 11 if task == "conn" else 5))
+    assert log[-1]["loss"] < log[0]["loss"]
     best = max(log, key=lambda line: line["score"])
     assert record(run)["status"] == "done" and record(run)["scores"] == best["scores"]
     assert best["score"] > floor
