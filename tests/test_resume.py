@@ -332,10 +332,11 @@ def limit_memory(spare_bytes):
 def test_out_of_memory_names_a_setting_that_then_helps(tmp_path, run):
     wide = make_encoder(tmp_path / "wide", hidden_size=8, intermediate_size=8192, num_hidden_layers=2)
     arguments = quick("seg", wide, run, "min_steps=1", "batch_subwords=9000", "max_subwords=48")
-    tight = partial(at_call, UPDATE, 1, partial(limit_memory, 200 * 2**20))
+    # Far above what the parts need, since the allocator keeps a varying amount of what they free.
+    tight = partial(at_call, UPDATE, 1, partial(limit_memory, 350 * 2**20))
     message = forked(arguments, tight, status=1).err
     assert "out of memory" in message and "--set accumulation=N" in message
-    forked([*arguments, "--set", "accumulation=8"], tight)
+    forked([*arguments, "--set", "accumulation=24"], tight)
 
 
 def test_a_diverging_run_stops_and_keeps_its_best_model(disrpt, command, run):
