@@ -51,6 +51,8 @@ class Browser:
 
     def click(self, selector, text=""):
         self.send(f"/element/{self._element(selector, text)}/click")
+        # A link's `hashchange` comes after the click returns, so let the page catch up.
+        self.run("return new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
 
     def type(self, selector, text):
         self.send(f"/element/{self._element(selector, '')}/value", {"text": text})
