@@ -14,7 +14,7 @@ from disrpt_cli.settings import Device, Precision
 
 Floats = Literal["fp32", "bf16"]
 
-# The encoders whose error in int8 has been measured. A wider one has wilder channels.
+# From MiniLM's width to XLM-R base's. The error in int8 has been measured only on XLM-R base.
 INT8_WIDTHS = range(384, 769)
 # Only torch's CUDA allocator has an error class of its own. These are the words of the CPU's, of a
 # failed mapping, of the CUDA driver, and of cuBLAS and cuDNN.

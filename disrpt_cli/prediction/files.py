@@ -35,7 +35,8 @@ def predict_files(
 ) -> None:
     """Hold one DISRPT file or one pool of texts at a time, however many there are."""
     sources = find_sources(inputs, predictor.any_spec, options)
-    format, table = _text_format(sources, options), _one_table(sources, options)
+    format = _text_format(sources, options)
+    table = _one_table(sources, options, format)
     jobs = _plan(predictor, sources, options, table)
     with ExitStack() as stack:
         sink = stack.enter_context(_writing(options.probabilities)) if options.probabilities else None
@@ -99,9 +100,9 @@ def _text_format(sources: Sequence[Source], options: PredictOptions) -> TextForm
     return options.format or next((name for name, own in SUFFIXES.items() if own == suffix), "text")
 
 
-def _one_table(sources: Sequence[Source], options: PredictOptions) -> Path | None:
+def _one_table(sources: Sequence[Source], options: PredictOptions, format: TextFormat) -> Path | None:
     """The file that takes the results of many texts, if the output is named as one."""
-    format, is_single = _text_format(sources, options), len(sources) == 1 and sources[0].named
+    is_single = len(sources) == 1 and sources[0].named
     if is_single or format not in ("tsv", "jsonl") or _output_suffix(options) != SUFFIXES[format]:
         return None
     if other := next((source for source in sources if not source.raw), None):

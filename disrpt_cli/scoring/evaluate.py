@@ -7,7 +7,13 @@ from disrpt_cli.errors import DisrptError, FileError, Unlabelled, UsageError
 from disrpt_cli.formats.corpora import Task, data_files, data_folder, name_parts
 from disrpt_cli.formats.labels import LabelMap, read_label_map
 from disrpt_cli.scoring.gold import Gold, OtherTask
-from disrpt_cli.scoring.matching import match_files, only_prediction, prediction_files, unpredicted
+from disrpt_cli.scoring.matching import (
+    match_files,
+    of_partition,
+    only_prediction,
+    prediction_files,
+    unpredicted,
+)
 from disrpt_cli.scoring.results import Evaluation, FileScore
 
 log = logging.getLogger(__name__)
@@ -99,7 +105,7 @@ def _evaluate_folders(
 ) -> Evaluation:
     golds = data_files(gold) if gold.is_dir() else [gold]
     preds = prediction_files(pred)
-    if partition and not (preds := [file for file in preds if name_parts(file).partition == partition]):
+    if partition and not (preds := of_partition(preds, partition)):
         raise FileError(pred, f"holds no {partition} prediction.")
     pairs, without_gold = match_files(preds, golds, pred, gold)
     if no_boundaries:

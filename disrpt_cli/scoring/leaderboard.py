@@ -17,7 +17,13 @@ from disrpt_cli.formats.labels import LabelMap
 from disrpt_cli.scoring.board import Board, Column, make_board
 from disrpt_cli.scoring.evaluate import loaded_label_map
 from disrpt_cli.scoring.gold import Gold
-from disrpt_cli.scoring.matching import match_files, only_prediction, prediction_files, unpredicted
+from disrpt_cli.scoring.matching import (
+    match_files,
+    of_partition,
+    only_prediction,
+    prediction_files,
+    unpredicted,
+)
 from disrpt_cli.scoring.published import published_scores
 from disrpt_cli.scoring.results import Evaluation, FileScore, Group
 from disrpt_cli.scoring.significance import RESAMPLES, SEED
@@ -80,7 +86,7 @@ def leaderboard(
     predictions = {entry: prediction_files(entry.path) for system in found for entry in system.entries}
     released = data_files(folder)
     partition = partition or _likeliest_partition(list(predictions.values()), released)
-    if not (golds := _of_partition(released, partition)):
+    if not (golds := of_partition(released, partition)):
         raise FileError(
             folder,
             f"holds no {partition} file, such as NAME_{partition}.conllu. `disrpt eval` takes any names.",
@@ -102,18 +108,14 @@ def leaderboard(
     return Leaderboard(partition, found, boards, failures, seed, label_map)
 
 
-def _of_partition(files: list[Path], partition: str) -> list[Path]:
-    return [file for file in files if name_parts(file).partition == partition]
-
-
 def _likeliest_partition(predictions: list[list[Path]], released: list[Path]) -> str:
     """The one that more of the systems have predicted; test if they are as many, and it has labels."""
     counts = {}
     for partition in ("test", "dev"):
-        stems = {file.stem.lower() for file in _of_partition(released, partition)}
+        stems = {file.stem.lower() for file in of_partition(released, partition)}
         counts[partition] = sum(any(file.stem.lower() in stems for file in files) for files in predictions)
     predicted = {file.stem.lower() for files in predictions for file in files}
-    tests = [file for file in _of_partition(released, "test") if file.stem.lower() in predicted]
+    tests = [file for file in of_partition(released, "test") if file.stem.lower() in predicted]
     if tests and counts["dev"] and all(Gold(file).is_unlabelled() for file in tests):
         log.info("The test files have no labels: scoring dev.")
         return "dev"
@@ -130,7 +132,7 @@ def _pair(
     pairs: dict[Path, dict[Entry, list[Path]]] = defaultdict(dict)
     for entry, files in predictions.items():
         try:
-            if not (files := _of_partition(files, partition)):
+            if not (files := of_partition(files, partition)):
                 advice = f"`disrpt predict {entry.path} {data} --partition {partition}` makes them."
                 expected = f"Expected names such as {golds[0].name}."
                 raise FileError(

@@ -22,6 +22,10 @@ def prediction_files(path: Path) -> list[Path]:
     )
 
 
+def of_partition(files: list[Path], partition: str) -> list[Path]:
+    return [file for file in files if name_parts(file).partition == partition]
+
+
 def match_files(
     preds: list[Path], golds: list[Path], pred: Path, gold: Path
 ) -> tuple[dict[Path, list[Path]], list[Path]]:

@@ -36,6 +36,8 @@ class DevScorer:
 
     def run(self, on_batch: Callable[[float], None]) -> list[DevResult]:
         """`on_batch` is told the fraction done, and may raise `Stopped`."""
+        if not self.sets:
+            return []  # Without converting every layer for nothing.
         with self.model.network.fixed():
             shares = self.ranks.each(lambda: [self._predict(n, on_batch) for n in range(len(self.sets))])
         results = []
