@@ -36,7 +36,7 @@ class Case:
     seconds: float
 
     def file(self, partition: str) -> Path:
-        return find_corpora(self.data)[0].files[partition, "rels" if self.task == "rel" else "conllu"]
+        return find_corpora(self.data)[0].paths(partition, "rels" if self.task == "rel" else "conllu")[0]
 
     def datasets(self) -> list:
         return [

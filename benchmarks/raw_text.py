@@ -99,7 +99,7 @@ def accuracy(options: argparse.Namespace) -> None:
     print("corpus\tplain\traw\tdifference")
     for corpus in find_corpora(options.data, options.corpus):
         if corpus.name in plain:
-            path, name = corpus.files["dev", "conllu"], "" if options.unnamed else corpus.name
+            path, name = corpus.paths("dev", "conllu")[0], "" if options.unnamed else corpus.name
             raw = 100 * corpus_counts(model, path, name, options.text == "running").f1
             rows.append((plain[corpus.name], raw, raw - plain[corpus.name]))
             print("{}\t{:.2f}\t{:.2f}\t{:+.2f}".format(corpus.name, *rows[-1]), flush=True)

@@ -15,8 +15,8 @@ def main(data: str, splitter: str) -> None:
     split, scores = load_splitter(splitter, "auto"), []
     print("corpus\tprecision\trecall\tF1")
     for corpus in find_corpora(data):
-        path = corpus.files.get(("dev", "conllu"))
-        documents = [d for d in read_tokens(path).documents if not d.masked] if path else []
+        files = map(read_tokens, corpus.paths("dev", "conllu"))
+        documents = [d for file in files for d in file.documents if not d.masked]
         # A document's first word is free, so it earns nothing.
         gold = {(n, start) for n, d in enumerate(documents) for start in d.sentence_starts[1:]}
         found = {(n, start) for n, starts in enumerate(split(documents)) for start in starts[1:]}

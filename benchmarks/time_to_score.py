@@ -65,7 +65,7 @@ def main() -> None:
     arguments, device = parser.parse_args(), choose_device("auto")
     (corpus,) = find_corpora(arguments.data, [arguments.corpus])
     settings = Settings().updated(read_recipe("small", "seg"), "small")
-    case = contenders.Case("seg", settings, corpus.files["train", "conllu"].parent, device.type, "fp32", 0)
+    case = contenders.Case("seg", settings, corpus.paths("train", "conllu")[0].parent, device.type, "fp32", 0)
     with tempfile.TemporaryDirectory() as folder:
         ours = our_curve(case, Path(folder, "run"))
         paper = paper_curve(case, arguments.epochs, Path(folder))

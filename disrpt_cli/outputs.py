@@ -31,6 +31,12 @@ class Job:
     target: Path | None  # None is standard output
 
 
+def distinct(sources: Iterable[Source]) -> list[Source]:
+    """A file that is named twice, by a relative and an absolute path too, is one input."""
+    here = f"{Path.cwd()}{os.sep}"
+    return list({str(source.path).removeprefix(here): source for source in sources}.values())
+
+
 def plan_jobs(
     sources: Sequence[Source],
     output: Path | str | None,
@@ -46,8 +52,6 @@ def plan_jobs(
     """
     if overwrite and resume:
         raise UsageError("--overwrite and --resume exclude each other")
-    here = f"{Path.cwd()}{os.sep}"
-    sources = list({str(source.path).removeprefix(here): source for source in sources}.values())
     is_single = len(sources) == 1 and sources[0].named
     if output is None:
         if not is_single:

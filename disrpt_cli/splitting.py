@@ -11,7 +11,7 @@ from disrpt_cli.formats.documents import MAX_SENTENCE_WORDS
 from disrpt_cli.formats.sentences import render_sentences
 from disrpt_cli.formats.tokens import TokenFile, read_tokens
 from disrpt_cli.inputs.sentences import load_splitter
-from disrpt_cli.outputs import Delivery, Report, Source, plan_jobs
+from disrpt_cli.outputs import Delivery, Report, Source, distinct, plan_jobs
 from disrpt_cli.settings import Device, Settings
 
 log = logging.getLogger(__name__)
@@ -28,9 +28,8 @@ def split_files(
     report: Report = lambda fraction, status: None,
 ) -> None:
     """Split .tok files, and those in folders. A bad file raises an error once the rest are done."""
-    jobs = plan_jobs(
-        [source for path in inputs for source in _sources(Path(path))], output, overwrite=overwrite
-    )
+    sources = distinct(source for path in inputs for source in _sources(Path(path)))
+    jobs = plan_jobs(sources, output, overwrite=overwrite)
     delivery = Delivery(jobs, to_stdout)
     for done, job in enumerate(jobs):
         with delivery.attempt():

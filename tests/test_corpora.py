@@ -25,7 +25,7 @@ def release(tmp_path):
 def test_corpora_are_found_from_any_level(release):
     english, chinese = find_corpora(release)
     assert (english.name, set(english.files)) == ("eng.pdtb.b", {("train", "conllu"), ("test", "rels")})
-    assert chinese.files == {("dev", "tok"): release / "data/zho.rst.a/zho.rst.a_dev.tok"}
+    assert chinese.files == {("dev", "tok"): [release / "data/zho.rst.a/zho.rst.a_dev.tok"]}
     assert find_corpora(release / "data") == [english, chinese]
     assert find_corpora(release / "data/zho.rst.a") == find_corpora(release, ["*.rst.*", "zho*"]) == [chinese]
 
@@ -82,7 +82,7 @@ def test_every_real_file_is_written_back_byte_for_byte(real_data):
 
 def test_real_masking_spans_and_labels(real_data):
     (gum,) = find_corpora(real_data / "sharedtask2025", ["eng.erst.gum"])
-    documents, pairs = read_file(gum.files["dev", "conllu"]).by_id(), read_file(gum.files["dev", "rels"])
+    documents, pairs = read_file(*gum.paths("dev", "conllu")).by_id(), read_file(*gum.paths("dev", "rels"))
     reddit = {name for name in documents if "reddit" in name}
     assert (
         {name for name, document in documents.items() if document.masked} == pairs.masked_documents == reddit

@@ -1,10 +1,12 @@
 import json
+import re
 import shutil
 
 import pytest
 from tiny import quick
 
 from disrpt_cli.formats.corpora import SAMPLE
+from disrpt_cli.formats.rels import read_rels
 from disrpt_cli.training import updater
 
 
@@ -54,3 +56,21 @@ def test_the_tables_count_sizes_truncation_and_overlap(disrpt, encoder, tmp_path
 
 def test_it_fails_where_train_would(disrpt, encoder):
     assert "no conn training data" in disrpt(*preprocess("conn", encoder), "--corpus", "fra.*", status=1).err
+
+
+def test_many_labels_take_several_lines(disrpt, encoder):
+    labels = disrpt(*preprocess("rel", encoder)).out.partition("Labels\n")[2].splitlines()
+    assert max(map(len, labels)) <= 110
+    assert sum(map(int, re.findall(r"[a-z] (\d+)", "\n".join(labels)))) == sum(
+        len(read_rels(path).rows) for path in SAMPLE.glob("*/*_train.rels")
+    )
+
+
+@pytest.mark.parametrize("command", ["train", "preprocess"])
+def test_a_setting_given_as_an_option_points_to_set(disrpt, command):
+    def said(*options):
+        return disrpt(command, "seg", "--data", "sample", *options, status=2).err
+
+    assert "write --set learning_rate=VALUE" in said("--learning-rate=1e-4")
+    assert "requires an argument" in said("--seed")
+    assert "No such option" in said("--colour")

@@ -118,3 +118,12 @@ def test_blind_test_files_do_not_stop_the_scoring_of_dev(disrpt, trained, tmp_pa
     assert "test files have no labels" in after.err
     assert "gold has no labels" in disrpt("eval", run, data, "--partition", "test", status=1).err
     assert "partition:dev" in disrpt("leaderboard", run, "--data", data).out
+
+
+def test_a_text_that_is_named_twice_has_its_rows_once(disrpt, trained, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("a.txt", "b.txt"):
+        save(tmp_path / name, "We stayed in because it rained.")
+    disrpt("predict", trained("seg"), "a.txt", "b.txt", "-o", "once.tsv")
+    disrpt("predict", trained("seg"), tmp_path / "a.txt", "b.txt", "a.txt", "-o", "twice.tsv")
+    assert (tmp_path / "twice.tsv").read_text() == (tmp_path / "once.tsv").read_text()

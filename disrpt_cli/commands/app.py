@@ -13,6 +13,7 @@ from disrpt_cli.commands.console import show_messages
 from disrpt_cli.commands.eval import eval_command
 from disrpt_cli.commands.leaderboard import leaderboard_command
 from disrpt_cli.commands.memory import tune_memory
+from disrpt_cli.commands.options import TakesSettings
 from disrpt_cli.commands.predict import predict_command
 from disrpt_cli.commands.preprocess import preprocess_command
 from disrpt_cli.commands.split import split_command
@@ -28,11 +29,11 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command("train")(train_command)
+app.command("train", cls=TakesSettings)(train_command)
 app.command("predict")(predict_command)
 app.command("eval")(eval_command)
 app.command("split")(split_command)
-app.command("preprocess")(preprocess_command)
+app.command("preprocess", cls=TakesSettings)(preprocess_command)
 app.command("leaderboard")(leaderboard_command)
 
 

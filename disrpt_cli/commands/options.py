@@ -3,8 +3,10 @@
 from typing import Annotated, Any, Literal
 
 import typer
+from typer.core import TyperCommand
 
 from disrpt_cli import settings
+from disrpt_cli.errors import UsageError
 
 
 def _recipe_names() -> list[str]:
@@ -68,6 +70,21 @@ LabelMap = Annotated[
     ),
 ]
 Device = Annotated[settings.Device, typer.Option("--device", help="auto is a GPU if there is one.")]
+
+
+class TakesSettings(TyperCommand):
+    """Other tools have an option for each setting, so `--epochs 3` is a likely slip."""
+
+    def parse_args(self, context: Any, arguments: list[str]) -> list[str]:
+        try:
+            return super().parse_args(context, arguments)
+        except typer.TyperException as error:
+            option = getattr(error, "option_name", "")
+            key = option.lstrip("-").replace("-", "_")
+            is_own = any(option in parameter.opts for parameter in self.params)
+            if key in settings.setting_types() and not is_own:
+                raise UsageError(f"{key} is a setting, and not an option: write --set {key}=VALUE") from error
+            raise
 
 
 def given_settings(assignments: list[str] | None, **options: Any) -> dict[str, Any]:

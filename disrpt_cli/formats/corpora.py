@@ -33,13 +33,11 @@ _CORPUS_NAME = re.compile(r"([a-z]{3})\.([a-z0-9]+)\..+")
 @dataclass(frozen=True)
 class Corpus:
     name: str
-    files: Mapping[tuple[str, str], Path]  # by partition and kind
-    # A training set kept as a file for each document: all of them, of which `files` has the first.
-    parts: Sequence[Path] = ()
+    # By partition and kind. Only a training set that is kept as a file for each document has several.
+    files: Mapping[tuple[str, str], Sequence[Path]]
 
-    def paths(self, partition: str, kind: str) -> list[Path]:
-        parts = [path for path in self.parts if partition == "train" and name_parts(path).kind == kind]
-        return parts or [path for key, path in self.files.items() if key == (partition, kind)]
+    def paths(self, partition: str, kind: str) -> Sequence[Path]:
+        return self.files.get((partition, kind), ())
 
 
 class FileName(NamedTuple):
@@ -139,7 +137,10 @@ def training_corpora(data: Path | str, globs: Sequence[str] = ()) -> list[Corpus
     name = name_parts(path).corpus if is_file else path.resolve().name
     if globs and not matches(name, globs):
         raise DisrptError(f"{path} is one corpus, {name}, which does not match {globs[0]!r}.")
-    return [Corpus(name, {("train", str(name_parts(part).kind)): part for part in reversed(parts)}, parts)]
+    files = defaultdict(list)
+    for part in parts:
+        files["train", str(name_parts(part).kind)].append(part)
+    return [Corpus(name, dict(files))]
 
 
 def part_name(path: Path) -> str:
@@ -174,10 +175,10 @@ def _suggestion(glob: str, names: list[str]) -> str:
 
 
 def _corpus(name: str, paths: list[Path]) -> Corpus:
-    files: dict[tuple[str, str], Path] = {}
+    files: dict[tuple[str, str], list[Path]] = {}
     for path in paths:
         _, partition, kind = name_parts(path)
         assert partition and kind
-        if (first := files.setdefault((partition, kind), path)) != path:
+        if (first := files.setdefault((partition, kind), [path])[0]) != path:
             raise FileError(path, f"{name} has a second {partition} {kind} file, {first}. Keep one of them.")
     return Corpus(name, files)

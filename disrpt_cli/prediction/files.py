@@ -133,7 +133,7 @@ def _plan(
         )
     else:
         refuse_inputs([table], read)
-        jobs = [Job(source, None) for source in {source.path: source for source in sources}.values()]
+        jobs = [Job(source, None) for source in sources]
     if (probabilities := options.probabilities) is not None:
         if options.resume:
             raise UsageError("--probabilities would lack the files that --resume skips: use one of them")

@@ -10,7 +10,7 @@ from disrpt_cli.formats.corpora import Corpus, corpus_task, data_files, data_fol
 from disrpt_cli.formats.text import STDIN, is_text_name, text_files
 from disrpt_cli.formats.tokens import read_tokens
 from disrpt_cli.models.spec import Spec
-from disrpt_cli.outputs import Source
+from disrpt_cli.outputs import Source, distinct
 from disrpt_cli.prediction.rendering import SUFFIXES, TextFormat
 
 log = logging.getLogger(__name__)
@@ -40,7 +40,7 @@ def find_sources(inputs: Sequence[str], spec: Spec, options: PredictOptions) -> 
             sources += _folder_sources(name, spec, options)
         else:
             sources.append(_named_source(name, spec, options.format))
-    return sources
+    return distinct(sources)
 
 
 def _is_folder(name: str) -> bool:
@@ -110,7 +110,7 @@ def _release_sources(data: str, spec: Spec, partition: str, globs: Sequence[str]
 def _corpus_files(corpus: Corpus, spec: Spec, partition: str) -> list[Path]:
     """The partition's files for the model's task, on the tracks that it was trained for."""
     kinds = ["rels"] if spec.task == "rel" else ["conllu", "tok"]
-    present = {kind: corpus.files[partition, kind] for kind in kinds if (partition, kind) in corpus.files}
+    present = {kind: path for kind in kinds for path in corpus.paths(partition, kind)}
     if not present or (spec.task != "rel" and _task_of(corpus, partition) not in (None, spec.task)):
         return []
     own = {"treebanked": "conllu", "plain": "tok"}.get(spec.settings.track)

@@ -107,7 +107,7 @@ def _dev_sets(files: CorpusFiles) -> Iterator[DevSet]:
             bool(entry.gold) and not is_annotated(files.task, entry) for entry in dataset.entries
         ):
             log.warning("%s: left out of the dev score %d %s with no label", path, count, _units(dataset))
-        is_whole = dataset.track != "plain" or path == files.corpus.files.get(("dev", "tok"))
+        is_whole = dataset.track != "plain" or path in files.corpus.paths("dev", "tok")
         yield DevSet(dataset, is_whole_file=is_whole)
 
 

@@ -3,12 +3,14 @@
 import json
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 
 from disrpt_cli.formats.corpora import training_corpora
 from disrpt_cli.formats.files import replacing
+from disrpt_cli.inputs.batches import fill
 from disrpt_cli.inputs.datasets import Dataset
 from disrpt_cli.inputs.examples import Example
 from disrpt_cli.inputs.sentences import download_splitter
@@ -22,6 +24,8 @@ from disrpt_cli.training.plans import read_plan
 from disrpt_cli.training.request import Request, resolve_settings
 
 log = logging.getLogger(__name__)
+
+LABELS_WIDTH = 64  # characters in a line of the table
 
 
 @dataclass(frozen=True)
@@ -75,16 +79,17 @@ class Preview:
         return [f"{count:,}" for count in counts]
 
     def _label_table(self) -> Table:
-        rows = []
+        rows: list[Sequence[str]] = []
         for corpus in self.corpora:
             if corpus.train:
                 counts = Counter(label for entry in corpus.train.entries for label in entry.gold)
                 in_dev = {
                     label for dev in corpus.dev for entry in dev.dataset.entries for label in entry.gold
                 }
-                listing = ", ".join(f"{label} {count:,}" for label, count in counts.most_common())
-                rows.append([corpus.name, ", ".join(sorted(in_dev - counts.keys() - {""})), listing])
-        return Table("Labels", ["corpus", "only in dev", "in training"], rows)
+                trained = _lines(f"{label} {count:,}" for label, count in counts.most_common())
+                unseen = _lines(sorted(in_dev - counts.keys() - {""}))
+                rows += zip_longest([corpus.name], trained, unseen, fillvalue="")
+        return Table("Labels", ["corpus", "in training", "only in dev"], rows)
 
     def _train_records(self) -> Iterator[dict[str, object]]:
         spec, datasets = self.blueprint.spec, [corpus.train for corpus in self.corpora if corpus.train]
@@ -110,6 +115,10 @@ class Preview:
             "reads": example.reads.tolist(),
             "labels": list(labels),
         }
+
+
+def _lines(members: Iterable[str]) -> list[str]:
+    return [", ".join(line) for line in fill(members, lambda member: len(member) + 2, LABELS_WIDTH)]
 
 
 def preview(request: Request, *, download: bool = False) -> Preview:

@@ -95,7 +95,7 @@ def admit(request: Request, folder: RunFolder) -> tuple[RunRecord, list[Corpus]]
         if default is not None:
             recipe, settings = resolve_settings(request)
     read = (request.recipe, *(getattr(settings, key) for key in (*_PATH_KEYS, "model", "plan", "splitter")))
-    files = [path for corpus in corpora for path in (*corpus.files.values(), *corpus.parts)]
+    files = [path for corpus in corpora for paths in corpus.files.values() for path in paths]
     for path in [*map(Path, filter(None, read)), *files]:
         if folder.owns(path) and path.exists():
             raise DisrptError(
@@ -115,9 +115,9 @@ def _default_recipe(device: Device) -> str:
 def _record(task: Task, recipe: str, settings: Settings, corpora: Sequence[Corpus]) -> RunRecord:
     paths: dict[str, Path] = {}
     for corpus in corpora:
-        for partition, kind in sorted(corpus.files):
+        for (partition, kind), found in sorted(corpus.files.items()):
             if partition != "test" and (task == "rel" or kind != "rels"):
-                found, name = corpus.paths(partition, kind), f"{corpus.name}_{partition}.{kind}"
+                name = f"{corpus.name}_{partition}.{kind}"
                 paths |= {part_name(path) if len(found) > 1 else name: path for path in found}
     if settings.label_map:
         paths["the label map"] = Path(settings.label_map)
