@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from disrpt_files import CONN, document, rels, row, rows, save
+from disrpt_files import CONN, SEG, document, rels, row, rows, save
 
 WORDS = [f"w{n}" for n in range(30)]
 
@@ -216,3 +216,69 @@ def test_another_task_s_file_is_refused(score, disrpt, tmp_path):
 @pytest.mark.parametrize("arguments", ["", "a", "a b -g c", "-g a", "a b -t X", "a b --format pdf", "-s a b"])
 def test_usage_errors(disrpt, arguments):
     disrpt("eval", *arguments.split(), status=2)
+
+
+def test_a_model_trained_with_a_map_that_lacks_some_labels_needs_it_too(score):
+    gold = rels(rows("d", "e-elab " * 3 + "result " * 7))
+    assert "--label-map" in score(rels(rows("d", "e-elab " * 3 + "causal " * 7)), gold, status=1).err
+
+
+def test_a_map_says_when_it_overrules_the_17_or_maps_another_scheme(score, tmp_path):
+    label_map = "--label-map", save(tmp_path / "map.json", '{"orig": "mode", "result": "causal"}')
+    gold = rels(rows("d", "mode causal"))
+    assert (
+        "gold.rels:3: has 2025's labels already, yet map.json changes 1" in score(gold, gold, *label_map).err
+    )
+    gold = rels(rows("d", "causal causal", orig="result"))
+    assert not score(gold, gold, *label_map).err
+    result = score(rels(rows("d", "result coarse")), gold, *label_map)
+    assert result.json["labels_accuracy"] == 0.5 and "1 of 2 are not in the map" in result.err
+
+
+def test_predictions_in_another_column_are_refused(score):
+    def with_column(text):
+        return text.replace("\n", "\tframe\n").replace("label\tframe", "label\tpred")
+
+    gold = rels(rows("d", "mode query"))
+    assert "pred.rels:1: its label column is still the gold's" in score(with_column(gold), gold, status=1).err
+    assert score(with_column(rels(rows("d", "mode mode"))), gold).json["labels_accuracy"] == 0.5
+    assert "no column named label" in score(gold.replace("\tlabel", "\tpred"), gold, status=1).err
+
+
+@pytest.mark.parametrize("spelling", [SEG, {"B": "BeginSeg=Yes"}])
+def test_a_half_annotated_file_is_pointed_out(score, spelling):
+    whole, half = (document("a", "BO", spelling) + document("b", rest, spelling) for rest in ("BOB", "___"))
+    assert "gold.conllu:6: 3 words are not annotated" in score(whole, half).err
+    assert "pred.conllu:6: 3 words are not annotated" in score(half, whole).err
+    assert not score(whole, whole).err
+
+
+def test_documents_out_of_step_with_masked_gold_are_refused(score):
+    texts = {"a": ["a", "bb", "ccc"] * 3, "b": ["dddd", "eeeee"] * 4}
+    gold = "".join(document(n, "B" * len(t), forms=["_" * len(w) for w in t]) for n, t in texts.items())
+    first, second = (document(f"{n}.txt", "B" * len(t), forms=t) for n, t in texts.items())
+    assert score(first + second, gold).json["f_score"] == 1
+    assert "not the gold's text" in score(second + first, gold, status=1).err
+
+
+def test_a_shifted_stretch_is_refused(score):
+    forms = [f"w{n}" for n in range(200)]
+    pred = document("d", "B" * 200, forms=forms[:50] + forms[51:81] + forms[80:])
+    assert (
+        "pred.conllu:52: not the gold's" in score(pred, document("d", "B" * 200, forms=forms), status=1).err
+    )
+    pairs = [row("d", n, "mode") for n in range(40)]
+    assert (
+        "pred.rels:32: not the gold's"
+        in score(rels(*pairs[:30], *pairs[31:], pairs[-1]), rels(*pairs), status=1).err
+    )
+
+
+def test_the_copies_of_a_repeated_pair_are_told_apart(score):
+    pairs = [row("d", 0, "mode"), row("d", 1, "frame", orig="one"), row("d", 1, "query", orig="two")]
+    assert score(rels(*reversed(pairs)), rels(*pairs)).json["labels_accuracy"] == 1
+
+
+def test_other_sentences_than_the_gold_s_are_pointed_out(score):
+    result = score(document("d", "BOB O"), document("d", "BO BO"))
+    assert result.json["f_score"] == 1 and "pred.conllu:4: 2 sentence starts are not the gold's" in result.err

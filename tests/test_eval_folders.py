@@ -125,3 +125,43 @@ def test_a_narrow_terminal_gets_colour_and_whole_cells(tmp_path):
         shown += os.read(ours, 4096)
     os.close(ours), os.close(theirs)
     assert b"\x1b[1;32m100.00" in shown and b"[red]a_long_name_for_a_corpus" in shown
+
+
+@pytest.mark.parametrize(
+    ("pred", "gold"), [("out", "."), (".", "data"), ("out", "data")], ids=["in gold", "round gold", "apart"]
+)
+@pytest.mark.parametrize("name", ["c_dev.conllu", "dev.conllu"])
+def test_a_prediction_is_never_its_own_gold(disrpt, tmp_path, monkeypatch, pred, gold, name):
+    monkeypatch.chdir(tmp_path)
+    save(tmp_path / pred / name, document("d", "BOO"))
+    save(tmp_path / gold / name, document("d", "BOB"))
+    assert means(disrpt("eval", pred, gold, "--format", "json"))[0][3:] == (1, 0.6667)
+    (table,) = json.loads(disrpt("leaderboard", f"s={pred}", "--data", gold, "--format", "json").out)[
+        "tables"
+    ]
+    assert [row["scores"]["s"]["score"] for row in table["corpora"]] == [pytest.approx(2 / 3)]
+
+
+def test_other_systems_beside_the_gold_are_not_taken_for_it(disrpt, tmp_path):
+    for folder, labels in {".": "BOB", "a": "BOO", "b": "BOO"}.items():
+        save(tmp_path / folder / "c_dev.tok", document("d", labels))
+    assert means(disrpt("eval", tmp_path / "a", tmp_path, "--format", "json"))[0][3:] == (1, 0.6667)
+    assert "is the gold itself" in disrpt("eval", tmp_path / "a", tmp_path / "a").err
+
+
+def test_linked_folders_of_predictions_are_followed_once(disrpt, folders, tmp_path):
+    (tmp_path / "links").mkdir()
+    (tmp_path / "links/one").symlink_to(folders[0] / "predictions/fra.rst.b")
+    (tmp_path / "links/loop").symlink_to(tmp_path / "links")
+    assert means(disrpt("eval", tmp_path / "links", folders[1], "--format", "json")) == [
+        ("seg", "treebanked", "dev", 1, 1)
+    ]
+
+
+@pytest.mark.parametrize("redirection", [">&-", "2>&-", "| true"])
+def test_a_closed_stream_costs_no_report(folders, tmp_path, redirection):
+    save(folders[0] / "predictions/typo.conllu", "")
+    script = f'"$0" -m disrpt_cli eval "$@" {redirection}'
+    command = ["bash", "-c", script, sys.executable, *folders, "--report", tmp_path / "page.html"]
+    assert b"Traceback" not in subprocess.run(command, capture_output=True, check=True).stderr
+    assert (tmp_path / "page.html").exists()

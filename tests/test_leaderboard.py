@@ -232,3 +232,17 @@ def test_a_real_teams_folder(rank, real_data):
     scores = table["corpora"][0]["scores"]
     assert scores["secorel"]["score"] == evaluate(team, data).scores[0].score
     assert (scores["discut-2025"]["score"], table["corpora"][0]["best"]) == (0.9648, ["secorel"])
+
+
+def test_a_misnamed_prediction_is_named(disrpt, tmp_path):
+    folder = system(tmp_path / "mine", 0.1)
+    (folder / "eng.rst.sample_dev.conllu").rename(folder / "eng.rst.sample_dev_pred.conllu")
+    assert "dev_pred.conllu: not scored" in disrpt("leaderboard", folder, "--data", "sample").err
+
+
+def test_papers_are_not_ranked_under_a_map_that_changes_the_labels(disrpt, tmp_path):
+    for folder in ("gold", "mine"):
+        save(tmp_path / folder / "nld.rst.nldt_dev.rels", rels(rows("d", "mode frame")))
+    command = "leaderboard", tmp_path / "mine", "--data", tmp_path / "gold", "--published", "--label-map"
+    assert "‡" not in disrpt(*command, save(tmp_path / "same.json", '{"means": "mode"}')).out
+    assert "‡" in disrpt(*command, save(tmp_path / "one.json", '{"mode": "x", "frame": "x"}')).out

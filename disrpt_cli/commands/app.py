@@ -1,5 +1,6 @@
 """The `disrpt` program: its commands, and the one place where failures become exit statuses."""
 
+import io
 import logging
 import os
 import sys
@@ -54,6 +55,8 @@ def _program(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command, and exit with its status."""
+    # Python gives None for a stream that the shell has closed, as with 2>&-.
+    sys.stdout, sys.stderr = (stream or io.TextIOWrapper(io.BytesIO()) for stream in (sys.stdout, sys.stderr))
     # Under torchrun every process would say the same, so only the first one talks.
     show_messages(logging.INFO if own_rank() == 0 else logging.ERROR)
     tune_memory()

@@ -102,16 +102,17 @@ def eval_command(
         rel_types=rel_types,
         label_map=label_map,
     )
+    # First, so that a reader such as `head` cannot end the command before it.
+    if report and evaluation.scores:
+        from disrpt_cli.scoring.report.page import write_evaluation_report
+
+        write_evaluation_report(evaluation, report, None if string_input else Path(pred))
     if is_official and format is None and not evaluation.of_folders:
         _print_official(evaluation, string_input)
     else:
         _print(evaluation, format or ("json" if is_official else "table"))
     for failure in evaluation.failures:
         log.error("%s", failure)
-    if report and evaluation.scores:
-        from disrpt_cli.scoring.report.page import write_evaluation_report
-
-        write_evaluation_report(evaluation, report, None if string_input else Path(pred))
     if failed := len(evaluation.failures):
         raise DisrptError(f"{failed} of {failed + len(evaluation.scores)} files could not be scored.")
 

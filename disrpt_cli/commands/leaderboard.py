@@ -55,13 +55,13 @@ def leaderboard_command(
         result = leaderboard(
             systems, data, partition=partition, published=published, label_map=label_map, seed=seed
         )
-    _print(result, format)
-    for failure in result.failures:
-        log.error("%s", failure)
     if report:
         from disrpt_cli.scoring.report.page import write_leaderboard_report
 
         write_leaderboard_report(result, report)
+    _print(result, format)
+    for failure in result.failures:
+        log.error("%s", failure)
     if result.failures:
         raise DisrptError(
             f"{len(result.failures)} file(s) or system(s) could not be scored, and are left out."

@@ -3,7 +3,7 @@
 import json
 import logging
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,6 +32,14 @@ UNIFIED_LABELS = (
     "reformulation",
     "alternation",
 )
+# The 2025 gold has one row outside the 17 labels, so a few strays do not make a file an older one.
+STRAY_SHARE = 0.05
+
+
+def is_unified(labels: Sequence[str], also: Iterable[str] = ()) -> bool:
+    """Whether nearly all the labels are among the 17, or in `also`."""
+    allowed = {*UNIFIED_LABELS, *also}
+    return sum(label not in allowed for label in labels) <= STRAY_SHARE * len(labels)
 
 
 @dataclass(frozen=True)
@@ -90,4 +98,14 @@ def gold_labels(file: RelsFile, label_map: LabelMap | None) -> list[str]:
         log.warning(
             message, file.path, uncovered[0].line, label_map.path.name, len(uncovered), len(mapped), names
         )
+    _warn_of_overruled_labels(file, mapped, label_map)
     return [label or row.label for row, label in zip(file.rows, mapped, strict=True)]
+
+
+def _warn_of_overruled_labels(file: RelsFile, mapped: Sequence[str | None], label_map: LabelMap) -> None:
+    """In a file that already has the 17, either its labels were corrected or the map is a new one."""
+    pairs = zip(file.rows, mapped, strict=True)
+    changed = [row for row, label in pairs if row.label in UNIFIED_LABELS and label not in (None, row.label)]
+    if changed and is_unified([row.label for row in file.rows], also=[""]):
+        message = "%s:%d: has 2025's labels already, yet %s changes %d of them. Without it, they stand."
+        log.warning(message, file.path, changed[0].line, label_map.path.name, len(changed))

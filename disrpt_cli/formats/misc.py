@@ -79,6 +79,11 @@ def spelling_of(items: Collection[str], task: WordTask) -> Spelling:
     return next((s for s in candidates if s.begin in items or s.inside in items), candidates[0])
 
 
+def labels_every_word(items: Collection[str], task: WordTask | None) -> bool:
+    """Whether a file with these items writes out its O labels."""
+    return task is not None and spelling_of(items, task).outside in items
+
+
 def with_item(misc: str, item: str, replaced: Collection[WordTask | None]) -> str:
     """MISC with `item` in the place of the labels of the `replaced` tasks, or last if it had none."""
     parts = misc.split("|")

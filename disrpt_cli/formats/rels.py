@@ -19,6 +19,7 @@ DIRECTIONS = ("1<2", "1>2", "_")
 
 _REQUIRED = ("doc", "unit1_toks", "unit2_toks", "unit1_txt", "unit2_txt", "dir")
 _ANSWERS = ("rel_type", "orig_label", "label")
+COLUMNS = (*_REQUIRED, "u1_raw", "u2_raw", "s1_toks", "s2_toks", "unit1_sent", "unit2_sent", *_ANSWERS)
 _RANGE = re.compile(r"\s*([0-9]{1,9})\s*(?:-\s*([0-9]{1,9})\s*)?")
 _QUOTED = re.compile(r'"[^"]*+(?:""[^"]*+)*+"')
 

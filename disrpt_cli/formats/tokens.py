@@ -5,7 +5,7 @@ The lines are kept as they were read, so that writing changes nothing but labels
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -37,6 +37,8 @@ class TokenFile:
     layout: Layout = field(repr=False)
     label_items: set[str] = field(repr=False)  # every spelling found on a word
     other_nodes: list[int] = field(repr=False)  # the line numbers of multiword tokens and empty nodes
+    # The lines of words that lack a label in a file that labels every word, as those of 2024 and later do.
+    unlabelled: set[int] = field(repr=False)
 
     def by_id(self) -> dict[str, Document]:
         """The documents, for joining with another file; an id used twice is an error."""
@@ -46,14 +48,6 @@ class TokenFile:
                 cause = f"a second document has the id {excerpt(document.id)}. Give each its own."
                 raise FileError(self.path, cause, document.lines[0])
         return {document.id: document for document in self.documents} | found
-
-    def unlabelled_lines(self, document: Document) -> list[int]:
-        """Its words that lack a label in a file that labels every word, as those of 2024 and later do."""
-        outside = misc.spelling_of(self.label_items, self.task).outside if self.task else ""
-        if outside not in self.label_items:
-            return []
-        lines = self.lines
-        return [n for n in document.lines if outside not in lines[n - 1] and not _items_on(lines[n - 1])]
 
     def render(self, task: WordTask, labels: Sequence[Sequence[str]]) -> str:
         """The file's text with these labels, one list for each document, in place of its own."""
@@ -91,9 +85,11 @@ def parse_tokens(text: str, path: Path | str, task: WordTask | None = None) -> T
         document.labels = labels[start : start + len(document.forms)]
         start += len(document.forms)
     _warn_of_quoting(text, path)
-    layout = Layout.of(text)
+    layout, gaps = Layout.of(text), set()
+    if misc.labels_every_word(items, task) and () in label_of_items:
+        gaps = {number for number, value in parser.words() if not items_of[value]}
     return TokenFile(
-        path, documents, parser.treebanked, task, parser.lines, layout, items, parser.other_nodes
+        path, documents, parser.treebanked, task, parser.lines, layout, items, parser.other_nodes, gaps
     )
 
 
@@ -107,8 +103,7 @@ def _choose_task(found: list[WordTask], wanted: WordTask | None, path: Path) -> 
 
 def _warn_of_unknown_labels(items: set[str], items_of: dict[str, tuple[str, ...]], parser: "_Parser") -> None:
     if unknown := {item for item in items if not misc.is_known(item)}:
-        numbers = (number for document in parser.documents for number in document.lines)
-        odd = [(n, v) for n, v in zip(numbers, parser.misc, strict=True) if unknown.intersection(items_of[v])]
+        odd = [(n, v) for n, v in parser.words() if unknown.intersection(items_of[v])]
         number, value = odd[0]
         message = "%s:%d: no edition has the label in %s. Such words count as unlabelled: %d in all."
         log.warning(message, parser.path, number, excerpt(value.strip()), len(odd))
@@ -151,6 +146,11 @@ class _Parser:
         for document in self.documents:
             self._finish(document)
         return self.documents
+
+    def words(self) -> Iterator[tuple[int, str]]:
+        """The line and the MISC of every word."""
+        numbers = (number for document in self.documents for number in document.lines)
+        return zip(numbers, self.misc, strict=True)
 
     def _other_line(self, line: str, cells: list[str], number: int) -> list[str]:
         """Take in any line. For a word, return its cells, with ID and FORM first and MISC last."""

@@ -12,6 +12,7 @@ from disrpt_cli.scoring.matching import (
     of_partition,
     only_prediction,
     prediction_files,
+    set_apart,
     unpredicted,
 )
 from disrpt_cli.scoring.results import Evaluation, FileScore
@@ -104,7 +105,7 @@ def _evaluate_folders(
     label_map: LabelMap | None,
 ) -> Evaluation:
     golds = data_files(gold) if gold.is_dir() else [gold]
-    preds = prediction_files(pred)
+    preds, golds = set_apart(prediction_files(pred), golds, pred, gold)
     if partition and not (preds := of_partition(preds, partition)):
         raise FileError(pred, f"holds no {partition} prediction.")
     pairs, without_gold = match_files(preds, golds, pred, gold)

@@ -1,19 +1,22 @@
 """A gold file, parsed once however many predictions are scored against it."""
 
+import logging
 from functools import cached_property
 from pathlib import Path
 
 from disrpt_cli.errors import FileError, Unlabelled, UsageError
 from disrpt_cli.formats.corpora import Task, name_parts
 from disrpt_cli.formats.files import read_text
-from disrpt_cli.formats.labels import LabelMap
+from disrpt_cli.formats.labels import LabelMap, is_unified
 from disrpt_cli.formats.misc import SPELLINGS
 from disrpt_cli.formats.rels import RelsFile, parse_rels
 from disrpt_cli.formats.tokens import TokenFile, parse_tokens
 from disrpt_cli.scoring.relabelled import relabelled_rows, relabelled_words
-from disrpt_cli.scoring.relations import is_unified, score_relations
+from disrpt_cli.scoring.relations import score_relations
 from disrpt_cli.scoring.results import FileScore
 from disrpt_cli.scoring.words import NOUNS, score_words
+
+log = logging.getLogger(__name__)
 
 _BEGINS_OF_2025 = {next(s.begin for s in SPELLINGS if s.task == task) for task in NOUNS}
 
@@ -42,7 +45,10 @@ class Gold:
                 "-nb leaves out sentence starts, and a .tok file has no sentences. Use the .conllu."
             )
         is_rels = self._holds_relations(pred, kinds)
-        text = read_text(pred) if text is None else text
+        if text is None:
+            text = read_text(pred)
+            if pred.samefile(self.path):
+                log.warning("%s is the gold itself, and is scored against itself.", pred)
         if is_rels:
             rows = relabelled_rows(self._rows, text, pred) or parse_rels(text, pred)
             return score_relations(rows, self._rows, label_map)
@@ -51,10 +57,12 @@ class Gold:
         words = relabelled_words(self._words, text, pred) or parse_tokens(text, pred, task)
         return score_words(words, self._words, task, no_boundaries=no_boundaries and task == "seg")
 
-    def has_2025_labels(self) -> bool:
-        """A file does not name its edition, but the older ones have other labels or spellings."""
-        if name_parts(self.path).kind == "rels":
-            return is_unified([row.label for row in self._rows.rows if row.label])
+    def has_2025_labels(self, score: FileScore) -> bool:
+        """Whether it had them in `score`. The older editions have other labels or spellings."""
+        if score.task == "rel":
+            # A label map may have replaced them.
+            pairs = [pair for d in score.documents for pair in zip(d.rows, d.gold, strict=True)]
+            return is_unified([label if label == row.label else "" for row, label in pairs if row.label])
         return not _BEGINS_OF_2025.isdisjoint(self._words.label_items)
 
     def is_unlabelled(self) -> bool:

@@ -22,6 +22,8 @@ from disrpt_cli.scoring.matching import (
     of_partition,
     only_prediction,
     prediction_files,
+    say_unmatched,
+    set_apart,
     unpredicted,
 )
 from disrpt_cli.scoring.published import published_scores
@@ -83,8 +85,9 @@ def leaderboard(
 ) -> Leaderboard:
     """Each system is PATH or NAME=PATH. What cannot be scored is listed in `failures`."""
     found, folder, label_map = find_systems(systems), data_folder(data), loaded_label_map(label_map)
-    predictions = {entry: prediction_files(entry.path) for system in found for entry in system.entries}
-    released = data_files(folder)
+    predictions, released = {}, data_files(folder)
+    for entry in (entry for system in found for entry in system.entries):
+        predictions[entry], released = set_apart(prediction_files(entry.path), released, entry.path, folder)
     partition = partition or _likeliest_partition(list(predictions.values()), released)
     if not (golds := of_partition(released, partition)):
         raise FileError(
@@ -131,6 +134,7 @@ def _pair(
     """Each entry's files for each gold file."""
     pairs: dict[Path, dict[Entry, list[Path]]] = defaultdict(dict)
     for entry, files in predictions.items():
+        say_unmatched([file for file in files if not name_parts(file).partition], data)
         try:
             if not (files := of_partition(files, partition)):
                 advice = f"`disrpt predict {entry.path} {data} --partition {partition}` makes them."
@@ -155,8 +159,8 @@ def _score(
             into.failures.append(str(error))
         else:
             into.files[gold.path][entry] = score
-    if gold.path in into.files and gold.has_2025_labels():
-        into.of_2025.add(gold.path)
+            if gold.path not in into.of_2025 and gold.has_2025_labels(score):
+                into.of_2025.add(gold.path)
 
 
 def _papers(group: Group, partition: str, of_2025: set[Path], systems: Sequence[System]) -> list[Column]:

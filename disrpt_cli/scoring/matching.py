@@ -1,6 +1,7 @@
 """Finding a folder's predictions, and the gold file of each, by their names."""
 
 import logging
+import os
 from collections import defaultdict
 from pathlib import Path
 
@@ -16,10 +17,22 @@ def prediction_files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
     folder = path / "predictions" if (path / "predictions").is_dir() else path
-    found = (file for file in folder.rglob("*") if file.suffix.lower() in KINDS and not file.is_dir())
-    return sorted(
-        file for file in found if not any(p.startswith(".") for p in file.relative_to(folder).parts)
-    )
+    found, seen = [], set()
+    for parent, inner, names in os.walk(folder, followlinks=True):
+        seen.add(os.path.realpath(parent))
+        inner[:] = [n for n in inner if n[0] != "." and os.path.realpath(Path(parent, n)) not in seen]
+        found += [Path(parent, n) for n in names if n[0] != "." and Path(n).suffix.lower() in KINDS]
+    return sorted(found)
+
+
+def set_apart(preds: list[Path], golds: list[Path], pred: Path, gold: Path) -> tuple[list[Path], list[Path]]:
+    """Where one folder lies in the other, its files are its alone: else each would be its own gold."""
+    ours, theirs = ({_location(file): file for file in files} for files in (preds, golds))
+    if ours.keys() == theirs.keys() or pred.resolve() == gold.resolve():
+        return preds, golds
+    if pred.resolve().is_relative_to(gold.resolve()):
+        return preds, [file for place, file in theirs.items() if place not in ours]
+    return [file for place, file in ours.items() if place not in theirs] or preds, golds
 
 
 def of_partition(files: list[Path], partition: str) -> list[Path]:
@@ -38,7 +51,9 @@ def match_files(
     for file in preds:
         found = named.get(_name(file), [])
         if len(found) > 1:  # as when each corpus's folder holds a bare dev.conllu
-            found = [other for other in found if other.parent.name == file.parent.name] or found
+            found = [other for other in found if _corpus(other) == _corpus(file)] or found
+        if len(found) > 1:  # as when other systems' folders lie beside the gold
+            found = [other for other in found if other.parent == gold] or found
         if len(found) > 1:
             raise FileError(file, f"both {found[0]} and {found[1]} could be its gold. Name one folder.")
         (pairs[found[0]] if found else without_gold).append(file)
@@ -49,9 +64,14 @@ def match_files(
     if not pairs:
         hint = near_matches(preds[0].name, [file.name for file in golds])
         raise DisrptError(f"No file in {gold} has the name of a prediction, such as {preds[0].name}.{hint}")
-    for file in without_gold if gold.is_dir() else ():
-        log.warning("%s: not scored, as %s has no file of that name.", file, gold)
+    if gold.is_dir():
+        say_unmatched(without_gold, gold)
     return dict(pairs), without_gold
+
+
+def say_unmatched(preds: list[Path], gold: Path) -> None:
+    for file in preds:
+        log.warning("%s: not scored, as %s has no file of that name.", file, gold)
 
 
 def only_prediction(candidates: list[Path]) -> Path:
@@ -74,6 +94,16 @@ def unpredicted(golds: list[Path], scores: list[FileScore]) -> list[Path]:
         if (scored := tasks.get((name := name_parts(file))[1:]))
         and (name.kind == "rels" or framework_task(name.corpus) in (None, *scored))
     ]
+
+
+def _location(path: Path) -> Path:
+    return path.parent.resolve() / path.name
+
+
+def _corpus(path: Path) -> str:
+    """A file with no partition in its name, as with a bare one, is told apart by its folder."""
+    name = name_parts(path)
+    return name.corpus.lower() if name.partition else path.parent.name
 
 
 def _name(path: Path) -> tuple[str, str | None]:

@@ -22,12 +22,13 @@ def relabelled_words(gold: TokenFile, text: str, path: Path) -> TokenFile | None
     lines = split_lines(text, path)
     changes = _last_cells(lines, gold.lines, COLUMNS)
     documents = [replace(d, labels=d.labels.copy(), source=lines) for d in gold.documents if d.forms]
-    if changes is None or not documents or path.suffix.lower() != gold.path.suffix.lower():
+    if changes is None or not documents or gold.unlabelled or path.suffix.lower() != gold.path.suffix.lower():
         return None
+    labels_all = misc.labels_every_word(gold.label_items, gold.task)
     starts = [document.lines[0] for document in documents]
     for number, cell in changes.items():
         document = documents[bisect_right(starts, number) - 1]
-        index, label = bisect_left(document.lines, number), _word_label(cell, gold.task)
+        index, label = bisect_left(document.lines, number), _word_label(cell, gold.task, labels_all)
         if label is None or document.lines[index : index + 1] != [number]:
             return None
         document.labels[index] = label
@@ -73,6 +74,7 @@ def _last_cells(lines: list[str], gold: list[str], columns: int) -> dict[int, st
 
 
 @lru_cache(maxsize=4096)
-def _word_label(cell: str, task: misc.WordTask | None) -> str | None:
+def _word_label(cell: str, task: misc.WordTask | None, is_required: bool) -> str | None:
     items = misc.label_items(cell)
-    return misc.label_of(items, task) if all(map(misc.is_known, items)) else None
+    is_plain = all(map(misc.is_known, items)) and bool(items or not is_required)
+    return misc.label_of(items, task) if is_plain else None

@@ -2,13 +2,13 @@
 
 import logging
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable
 
 from disrpt_cli.errors import FileError, Unlabelled
 from disrpt_cli.formats.files import excerpt
-from disrpt_cli.formats.labels import UNIFIED_LABELS, LabelMap, gold_labels
-from disrpt_cli.formats.rels import RelsFile, Row, format_span
+from disrpt_cli.formats.labels import STRAY_SHARE, UNIFIED_LABELS, LabelMap, gold_labels, is_unified
+from disrpt_cli.formats.rels import COLUMNS, RelsFile, Row, format_span
 from disrpt_cli.scoring import alignment
 from disrpt_cli.scoring.alignment import Place
 from disrpt_cli.scoring.counts import count_labels
@@ -17,10 +17,12 @@ from disrpt_cli.scoring.results import FileScore, ScoredDocument
 log = logging.getLogger(__name__)
 
 NO_LABEL = "_"
-# The 2025 gold has one row outside the 17 labels, so a few strays do not make a file an older one.
-_STRAY_SHARE = 0.05
+# Up to this many rows may be other pairs than the gold's, which covers a few corrections by hand.
+_FEW_ROWS = 3
 # Rows are matched by the first of these on which the two files agree.
 _KEYS: tuple[Callable[[Row], Hashable], ...] = (
+    # Only the gold's other answers, which most predictions keep, tell a repeated pair's copies apart.
+    lambda row: (row.document, row.spans, row.direction, row.orig_label, row.rel_type),
     lambda row: (row.document, row.spans, row.direction),
     lambda row: (row.document, row.spans),
     lambda row: row.document,
@@ -35,6 +37,7 @@ def score_relations(pred: RelsFile, gold: RelsFile, label_map: LabelMap | None =
         )
     rows = _in_gold_order(pred, gold)
     _check_text(pred, rows, gold)
+    _check_columns(pred, rows, gold)
     for file in (gold, pred):
         if blank := [row.line for row in file.rows if not row.label]:
             message = "%s:%d: %d of %d rows have no label, and are scored as the label %s."
@@ -42,7 +45,7 @@ def score_relations(pred: RelsFile, gold: RelsFile, label_map: LabelMap | None =
     expected = [label or NO_LABEL for label in gold_labels(gold, label_map)]
     predicted = [row.label or NO_LABEL for row in rows]
     if label_map:
-        predicted = _mapped(predicted, expected, gold, label_map)
+        predicted = _mapped(pred, predicted, gold, expected, label_map)
     else:
         _check_label_sets(pred, predicted, gold, expected)
     indices = defaultdict(list)
@@ -84,6 +87,19 @@ def _in_gold_order(pred: RelsFile, gold: RelsFile) -> list[Row]:
     return pred.rows
 
 
+def _check_columns(pred: RelsFile, rows: list[Row], gold: RelsFile) -> None:
+    """A table library makes it easy to add predictions as a new column, beside the gold's labels."""
+    added = [name for name in pred.columns if name and name not in (*gold.columns, *COLUMNS)]
+    if "label" not in pred.columns:
+        raise FileError(pred.path, "has no column named label, where predictions go.", pred.header_line)
+    if added and all(ours.label == theirs.label for ours, theirs in zip(rows, gold.rows, strict=True)):
+        cause = (
+            f"its label column is still the gold's, and it has a new one, {excerpt(added[-1])}. "
+            "Put the predictions in label, and remove the new column."
+        )
+        raise FileError(pred.path, cause, pred.header_line)
+
+
 def _letters(row: Row) -> str:
     """The units' text, less the quotes, spaces and letter case that table libraries alter."""
     return re.sub(r"\W+", "", "".join(row.texts)).casefold()
@@ -103,7 +119,9 @@ def _check_text(pred: RelsFile, rows: list[Row], gold: RelsFile) -> None:
         differing.append((ours, theirs))
         if ours.spans != theirs.spans or not (masked[1] or _letters(ours) == _letters(theirs)):
             foreign.append((ours, theirs))
-    if alignment.is_other_text(len(foreign), len(rows)):
+    # As when a row was lost and a later one doubled, which shifts all between them.
+    others = sum(a.spans != b.spans and _letters(a) != _letters(b) for a, b in foreign)
+    if others > _FEW_ROWS or alignment.is_other_text(len(foreign), len(rows)):
         raise alignment.other_text_error(len(foreign), len(rows), "rows", *_contrast(pred, gold, *foreign[0]))
     if differing:
         alignment.warn_of_differences(
@@ -123,40 +141,47 @@ def _contrast(pred: RelsFile, gold: RelsFile, ours: Row, theirs: Row) -> tuple[P
     )
 
 
-def _mapped(predicted: list[str], expected: list[str], gold: RelsFile, label_map: LabelMap) -> list[str]:
+def _mapped(
+    pred: RelsFile, predicted: list[str], gold: RelsFile, expected: list[str], label_map: LabelMap
+) -> list[str]:
     """Predictions in the old labels are mapped too, but never by their `orig_label`, which is the gold's."""
     targets = set(label_map.targets.values())
     if not any(label_map.get(label) for label in set(predicted) - targets):
         return predicted
     # The gold is mapped by its finer `orig_label`, which must not turn a right old label into a wrong one.
-    return [
-        right if label == row.label else label_map.get(label) or label
-        for label, right, row in zip(predicted, expected, gold.rows, strict=True)
-    ]
-
-
-def is_unified(labels: list[str]) -> bool:
-    return sum(label not in (*UNIFIED_LABELS, NO_LABEL) for label in labels) <= _STRAY_SHARE * len(labels)
+    pairs = zip(predicted, expected, gold.rows, strict=True)
+    mapped = [right if label == row.label else label_map.get(label) or label for label, right, row in pairs]
+    if not set(predicted) & {row.label for row in gold.rows} - targets:
+        message = (
+            "%s: its labels are of another scheme than the gold's. They are mapped by their names alone, "
+            "which costs points where they are coarser, and %d of %d are not in the map."
+        )
+        log.warning(message, pred.path, sum(label not in targets for label in mapped), len(mapped))
+    return mapped
 
 
 def _check_label_sets(pred: RelsFile, predicted: list[str], gold: RelsFile, expected: list[str]) -> None:
     known = {*expected, NO_LABEL}
     unseen = [label for label in predicted if label not in known]
-    if not unseen or is_unified(predicted) == is_unified(expected):
-        return
     advice = "Pass --label-map with the 2025 release's utils/mapping_disrpt25.json."
-    if is_unified(predicted):
+    # A model that was trained with a map also predicts those of the gold's labels that the map lacks.
+    is_new = is_unified(predicted, also=known)
+    if not unseen or is_new == is_unified(expected, also=[NO_LABEL]):
+        return
+    if is_new:
         # An older scheme shares names with the 17, so a model of one may happen to predict only those.
         example = min(set(expected) - {*UNIFIED_LABELS, NO_LABEL})
+        ((commonest, _),) = Counter(unseen).most_common(1)
         cause = (
-            f"has labels that {gold.path} lacks, such as {min(unseen)}, and the gold has older ones, "
+            f"has labels that {gold.path} lacks, such as {commonest}, and the gold has older ones, "
             f"such as {example}. If the predictions use 2025's 17: {advice}"
         )
-        if len(unseen) > _STRAY_SHARE * len(predicted):
+        if sum(label in UNIFIED_LABELS for label in unseen) > STRAY_SHARE * len(predicted):
             raise FileError(pred.path, cause)
-        log.warning("%s: %s", pred.path, cause)
+        if set(unseen) & set(UNIFIED_LABELS):
+            log.warning("%s: %s", pred.path, cause)
         return
     message = (
         "%s: has labels that are not among the gold's 17, such as %s. If they are an older edition's: %s"
     )
-    log.warning(message, pred.path, min(set(predicted) - {*UNIFIED_LABELS, NO_LABEL}), advice)
+    log.warning(message, pred.path, min(set(unseen) - {*UNIFIED_LABELS}), advice)

@@ -186,6 +186,6 @@ def _sources(board: Board) -> list[str]:
         names = ", ".join(paper.name for _, paper in papers if paper.source == source)
         note = f"{names}: as published, on the {edition} edition, by {source}."
         notes.append(
-            note if is_ranked else f"{OTHER_EDITION} {note} Not ranked: corpora change between editions."
+            note if is_ranked else f"{OTHER_EDITION} {note} Not ranked: the gold or its labels differ."
         )
     return notes

@@ -8,7 +8,7 @@ from typing import TypeVar
 from disrpt_cli.errors import FileError
 from disrpt_cli.formats.documents import Document, is_masked
 from disrpt_cli.formats.files import excerpt
-from disrpt_cli.formats.misc import WordTask
+from disrpt_cli.formats.misc import WordTask, labels_every_word
 from disrpt_cli.formats.tokens import TokenFile
 from disrpt_cli.scoring import alignment
 from disrpt_cli.scoring.alignment import Place
@@ -31,10 +31,13 @@ class _Words:
         self.forms = _joined(document.forms for document in documents)
         self.labels = _joined(document.labels for document in documents)
         self.ranges = list(pairwise(accumulate((len(document.forms) for document in documents), initial=0)))
-        if no_boundaries:
-            for document, (offset, _) in zip(documents, self.ranges, strict=True):
-                for start in document.sentence_starts:
-                    self.labels[offset + start] = "O"
+        self.sentence_starts = {
+            offset + start
+            for document, (offset, _) in zip(documents, self.ranges, strict=True)
+            for start in document.sentence_starts
+        }
+        for index in self.sentence_starts if no_boundaries else ():
+            self.labels[index] = "O"
 
     def place(self, index: int) -> Place:
         line = _joined(document.lines for document in self.documents)[index]
@@ -57,7 +60,12 @@ def score_words(
         _check_sizes(ours, theirs)
         _check_text(ours, theirs)
     _warn_of_odd_labels(ours, theirs, task)
+    for file in (gold, pred):
+        _warn_of_missing_labels(file, task)
     track = "treebanked" if pred.treebanked and gold.treebanked else "plain"
+    if track == "treebanked" and (moved := ours.sentence_starts ^ theirs.sentence_starts):
+        message = "%s:%d: %d sentence starts are not the gold's. For the plain track, score against the .tok."
+        log.warning(message, pred.path, ours.place(min(moved)).line, len(moved))
     return FileScore(task, track, pred.path, gold.path, _scored_documents(ours, theirs, task))
 
 
@@ -101,7 +109,7 @@ def _check_sizes(ours: _Words, gold: _Words) -> None:
 
 
 def _check_text(ours: _Words, gold: _Words) -> None:
-    differing, foreign, only_gold_masked = [], [], 0
+    differing, foreign, only_gold_masked, our_ranges = [], [], 0, set(ours.ranges)
     for document, (start, end) in zip(gold.documents, gold.ranges, strict=True):
         here = [index for index in range(start, end) if ours.forms[index] != gold.forms[index]]
         masked = (is_masked(ours.forms[start:end]), document.masked) if here else None
@@ -109,14 +117,18 @@ def _check_text(ours: _Words, gold: _Words) -> None:
             raise alignment.masked_prediction_error(ours.place(start), document.id, gold.path)
         if masked == (False, True):
             only_gold_masked += 1
-            continue
+            # Where the documents do not line up, the lengths of masked words are all there is to go by.
+            if (start, end) in our_ranges:
+                continue
         other = [index for index in here if not _same_word(ours.forms[index], gold.forms[index])]
-        if len(other) >= _FEW_WORDS and alignment.is_other_text(len(other), end - start):
+        if _has_long_run(other) or (
+            len(other) >= _FEW_WORDS and alignment.is_other_text(len(other), end - start)
+        ):
             noun, first = f"words of document {document.id}", other[0]
             raise alignment.other_text_error(
                 len(other), end - start, noun, ours.place(first), gold.place(first)
             )
-        differing += here
+        differing += other if masked == (False, True) else here
         foreign += other
     size = len(gold.forms)
     if alignment.is_other_text(len(foreign), size):
@@ -128,6 +140,22 @@ def _check_text(ours: _Words, gold: _Words) -> None:
         alignment.warn_of_differences(len(differing), size, "words", ours.place(first), gold.place(first))
     if only_gold_masked:
         alignment.warn_of_masked_gold(gold.path, only_gold_masked)
+
+
+def _has_long_run(indices: list[int]) -> bool:
+    """As when a word was lost and a later one added, which shifts all between them."""
+    runs = zip(indices, indices[_FEW_WORDS - 1 :], strict=False)
+    return any(last - first < _FEW_WORDS for first, last in runs)
+
+
+def _warn_of_missing_labels(file: TokenFile, task: WordTask) -> None:
+    lines = file.unlabelled
+    # Older editions write no O, but every document has a segment.
+    if task == "seg" and file.task and not labels_every_word(file.label_items, task):
+        lines = lines.union(*(document.lines for document in file.documents if "B" not in document.labels))
+    if lines:
+        message = "%s:%d: %d words are not annotated, and count as O, as in the official scorer."
+        log.warning(message, file.path, min(lines), len(lines))
 
 
 def _warn_of_odd_labels(ours: _Words, gold: _Words, task: WordTask) -> None:

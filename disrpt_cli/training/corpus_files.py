@@ -77,7 +77,7 @@ class CorpusFiles:
         )
         entries, gaps = [], []
         for entry, document in zip(dataset.entries, file.documents, strict=True):
-            lines = file.unlabelled_lines(document)
+            lines = sorted(file.unlabelled.intersection(document.lines))
             is_blank = len(lines) == len(entry.gold)
             entries.append(replace(entry, gold=[""] * len(lines)) if is_blank else entry)
             gaps += [] if is_blank else lines
