@@ -4,10 +4,12 @@ Use it with `from tiny_sat import tiny_sat`.
 """
 
 import string
-import warnings
 from functools import cache
+from importlib.util import find_spec
 
 import pytest
+
+from disrpt_cli.inputs.sat import import_wtpsplit
 
 ENDS = ".。"
 
@@ -21,8 +23,9 @@ def tiny_sat(tmp_path_factory):
 # Each module that imports the fixture gets a fixture of its own, and they share one checkpoint.
 @cache
 def _saved(folder):
-    with warnings.catch_warnings():
-        pytest.importorskip("wtpsplit")
+    if find_spec("wtpsplit") is None:
+        pytest.skip("needs wtpsplit")
+    import_wtpsplit()
     tokenizer = _tokenizer()
     _network(tokenizer).save_pretrained(folder)
     tokenizer.save_pretrained(folder)

@@ -3,9 +3,11 @@
 import inspect
 import json
 import logging
+import sys
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from importlib.util import find_spec
 from itertools import accumulate, pairwise
 from pathlib import Path
@@ -94,6 +96,21 @@ def load_sat(name: str, threshold: float | None = None, device: Device = "cpu") 
     return Sat(model, threshold)
 
 
+def import_wtpsplit() -> Any:
+    """Its import looks into every loaded module, which makes transformers import its image processors.
+
+    Without Pillow, that fails in transformers 5.17. It also changes the process's warning filters.
+    """
+    lazy = [name for name in sys.modules if fnmatch(name, "transformers.*image_processing_*_fast")]
+    hidden = {name: sys.modules.pop(name) for name in lazy}
+    try:
+        with warnings.catch_warnings():
+            import wtpsplit.models
+    finally:
+        sys.modules.update(hidden)
+    return wtpsplit
+
+
 def adapt_to_transformers(network: Any) -> Any:
     """wtpsplit 2.2 passes the embeddings an argument, always 0, that transformers has since renamed."""
     embeddings, old = network.roberta.embeddings, "past_key_values_length"
@@ -122,12 +139,9 @@ def _check_config(path: Path) -> None:
 
 
 def _read(folder: Path, tokenizer: Path) -> Any:
-    # Importing wtpsplit changes the warning filters of the whole process.
-    with warnings.catch_warnings():
-        import wtpsplit.models
-
     from disrpt_cli.models.backbone import loading
 
+    wtpsplit = import_wtpsplit()
     with loading(folder) as transformers:
         _check_weights(transformers, folder)
         return wtpsplit.SaT(str(folder), str(tokenizer), from_pretrained_kwargs={"dtype": "float32"})
