@@ -24,7 +24,7 @@ _disrpt_offers() {
         'train --device') names='auto cpu cuda' ;;
         'train --time-limit') ;;
         'train --label-map') paths=1 ;;
-        'predict -') names='--output -o --partition --corpus --as --format --probabilities --device --precision --overwrite --resume --help -h' ;;
+        'predict -') names='--output -o --partition --corpus --as --format --probabilities --device --precision --splitter --overwrite --resume --help -h' ;;
         'predict 1') paths=1 ;;
         'predict '[1-9]*) names=sample paths=1 ;;
         'predict --output' | 'predict -o') paths=1 ;;
@@ -35,6 +35,7 @@ _disrpt_offers() {
         'predict --probabilities') paths=1 ;;
         'predict --device') names='auto cpu cuda' ;;
         'predict --precision') names='auto fp32 bf16 int8' ;;
+        'predict --splitter') names='punctuation fixed' paths=1 ;;
         'eval -') names='--format --task -t --partition --no-boundaries --no_boundaries -nb --rel-types --rel_type -rt --label-map --report --goldfile -g --predfile -p --string_input -s --help -h' ;;
         'eval 1') paths=1 ;;
         'eval 2') paths=1 ;;
@@ -50,12 +51,14 @@ _disrpt_offers() {
         'split --output' | 'split -o') paths=1 ;;
         'split --splitter') names='punctuation fixed' paths=1 ;;
         'split --device') names='auto cpu cuda' ;;
-        'preprocess -') names='--data --output -o --download --recipe --model --corpus --hold-out --track --from --set --seed --label-map --overwrite --help -h' ;;
+        'preprocess -') names='--data --output -o --download --recipe --model --plan --reinject --corpus --hold-out --track --from --set --seed --label-map --overwrite --help -h' ;;
         'preprocess 1') names='seg conn rel' ;;
         'preprocess --data') names=sample paths=1 ;;
         'preprocess --output' | 'preprocess -o') paths=1 ;;
         'preprocess --recipe') names='base discret discret-llm discut discut-2021 large llm small' paths=1 ;;
         'preprocess --model') paths=1 ;;
+        'preprocess --plan') names='by-framework by-language families joint pdtb-first single' paths=1 ;;
+        'preprocess --reinject') ;;
         'preprocess --corpus') ;;
         'preprocess --hold-out') ;;
         'preprocess --track') names='treebanked plain both' ;;

@@ -74,7 +74,9 @@ class Settings:
 
     # Input
     features: Annotated[tuple[Feature, ...], "What the model is told besides the words."] = ()
-    features_as_text: Annotated[bool, "Write features before the text, instead of embedding them."] = False
+    features_as_text: Annotated[
+        bool, "Write features before the text, instead of embedding them; but not structure or syntax."
+    ] = False
     feature_dropout: Annotated[Share, "How often training hides a feature that may be unknown later."] = 0.0
     max_subwords: Annotated[int, Range(16), "The longest input: a window or a pair, with its markers."] = 192
     context: Annotated[Count, "Subwords of context on each side of a window or a unit."] = 0

@@ -6,7 +6,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from disrpt_cli.errors import FileError
-from disrpt_cli.formats.corpora import data_files, name_parts
+from disrpt_cli.formats.corpora import data_files, data_folder, name_parts, say_unread
 from disrpt_cli.formats.documents import MAX_SENTENCE_WORDS
 from disrpt_cli.formats.sentences import render_sentences
 from disrpt_cli.formats.tokens import TokenFile, read_tokens
@@ -28,7 +28,7 @@ def split_files(
     report: Report = lambda fraction, status: None,
 ) -> None:
     """Split .tok files, and those in folders. A bad file raises an error once the rest are done."""
-    sources = distinct(source for path in inputs for source in _sources(Path(path)))
+    sources = distinct(source for path in inputs for source in _sources(path))
     jobs = plan_jobs(sources, output, overwrite=overwrite)
     delivery = Delivery(jobs, to_stdout)
     for done, job in enumerate(jobs):
@@ -43,10 +43,13 @@ def split_files(
     delivery.finish()
 
 
-def _sources(path: Path) -> list[Source]:
+def _sources(name: Path | str) -> list[Source]:
+    path = data_folder(name) if str(name) == "sample" else Path(name)
     if not path.is_dir():
         return [Source(path, Path(f"{path.stem}.conllu"))]
-    found = [file for file in data_files(path) if name_parts(file).kind == "tok"]
+    files = data_files(path)
+    say_unread(path, files)
+    found = [file for file in files if name_parts(file).kind == "tok"]
     if not found:
         raise FileError(path, "holds no .tok file, nor do the folders directly in it.")
     return [Source(file, file.relative_to(path).with_suffix(".conllu"), named=False) for file in found]

@@ -5,6 +5,7 @@ import shutil
 import sys
 from dataclasses import replace
 
+import disrpt_files
 import pytest
 import tiny
 from processes import Process, free_port, log
@@ -198,3 +199,13 @@ def test_labels_need_a_letter_each_and_letters_a_token_each(disrpt, qwen, tmp_pa
     other = shutil.copytree(qwen, tmp_path / "other")
     tokenizer("ABCDEFGHIJKLMNOP").save_pretrained(other)
     assert "'Q' is not one token" in disrpt(*quick("llm", other, tmp_path / "run"), status=1).err
+
+
+def test_a_later_stage_s_new_label_takes_no_earlier_one_s_letter(disrpt, qwen, tmp_path):
+    for corpus, labels in (("eng.pdtb.a", "narration sequence"), ("eng.rst.b", "background sequence")):
+        for partition in ("train", "dev"):
+            text = disrpt_files.rels(disrpt_files.rows(corpus + partition, labels))
+            disrpt_files.save(tmp_path / f"data/{corpus}_{partition}.rels", text)
+    disrpt(*quick("discret-llm", qwen, tmp_path / "run", data=tmp_path / "data"), "--plan", "pdtb-first")
+    assert spec_of(tmp_path / "run/stages/pdtb")["labels"] == ["narration", "sequence"]
+    assert spec_of(tmp_path / "run")["labels"] == ["narration", "sequence", "background"]

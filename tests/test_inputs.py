@@ -152,3 +152,10 @@ def test_structure_facts_come_from_the_set_of_pairs():
     assert wanted.items() <= facts.items()
     assert PairGraph([*reversed(rows[:3]), rows[0]]).facts(rows[1]) == facts
     assert PairGraph(rows).facts(rows[1])["subtree"] == "4"  # a cycle
+
+
+def test_the_papers_pair_input_embeds_the_features_that_have_no_words(subwords):
+    hints = Hints(["distance=1"])
+    reader = PairReader(Settings(features=("structure",), features_as_text=True), subwords, hints, 64)
+    pair = Pair("eng.dep.x", Unit(["rain"]), Unit(["because"]), "_", {"structure": {"distance": "1"}})
+    assert 1 in reader.examples(reader.encode([pair])[0])[0].features

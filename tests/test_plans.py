@@ -18,7 +18,7 @@ def record(run):
 
 
 def layout(plan, task, **values):
-    stages = lay_out(read_plan(plan, task), Settings(**values), CORPORA)
+    stages = lay_out(read_plan(plan, task), Settings(**values), CORPORA, CORPORA)
     return [(s.name, s.parent, " ".join(c.rpartition(".")[2] for c in s.corpora)) for s in stages]
 
 
@@ -144,3 +144,53 @@ def test_a_bad_plan_is_refused_before_any_training(disrpt, encoder, tmp_path, te
         in disrpt(*quick("seg", encoder, tmp_path / "run"), "--plan", tmp_path / "plan.toml", status=1).err
     )
     assert not (tmp_path / "run" / "run.json").exists()
+
+
+def write_plan(folder, text):
+    (folder / "plan.toml").write_text(text)
+    return "--plan", folder / "plan.toml"
+
+
+def test_reinjection_keeps_to_the_hold_outs_and_to_each_corpus_s_own_model():
+    assert layout("by-language", "seg", reinject=("por.*", "spa.*"))[-1] == ("reinject", "germanic", "sctb")
+    assert layout("single", "seg", reinject=("deu.*", "fra.*"))[-2:] == [
+        ("reinject-deu.rst.pcc", "single-deu.rst.pcc", "pcc"),
+        ("reinject-fra.sdrt.annodis", "single-fra.sdrt.annodis", "annodis"),
+    ]
+
+
+def test_a_last_stage_for_each_corpus_serves_each_its_own(disrpt, encoder, tmp_path):
+    plan = write_plan(
+        tmp_path,
+        'hold_out = ["zho.rst.sampel"]\nstage = [{name = "all", corpora = ["*"]},'
+        '{name = "own", corpora = ["eng.*", "fra.*"], each = true, from = "all"}]',
+    )
+    result = disrpt(*quick("seg", encoder, tmp_path / "run", "max_steps=1"), *plan)
+    assert "matches no corpus. Did you mean zho.rst.sample" in result.err
+    served = record(tmp_path / "run")["summary"]["stages"]
+    assert list(served.values()) == ["own-eng.rst.sample", "own-fra.sdrt.sample", "all", "all"]
+
+
+@pytest.mark.parametrize(
+    ("second", "cause"),
+    [
+        ('name = "b", from = "a-1", set = {freeze_layers = 6}', "has only 4 layers"),
+        ('name = "b", set = {model = "/absent"}', "no such folder"),
+        ('name = "a-1-eng.rst.sample", set = {epochs = 2}', "two stages would be named"),
+    ],
+)
+def test_a_bad_later_stage_costs_neither_time_nor_the_run_to_replace(
+    disrpt, encoder, trained, tmp_path, second, cause
+):
+    run = shutil.copytree(trained("seg"), tmp_path / "run")
+    first = f'name = "a-1", each = {str("from" not in second).lower()}'
+    plan = write_plan(tmp_path, f'stage = [{{corpora = ["*"], {first}}}, {{corpora = ["*"], {second}}}]')
+    assert cause in disrpt(*quick("seg", encoder, run), *plan, "--overwrite", status=1).err
+    assert record(run) == record(trained("seg")) and (run / "model/trained.safetensors").exists()
+
+
+def test_a_run_from_a_plan_inherits_the_plan_s_epochs(disrpt, encoder, tmp_path):
+    command = quick("seg", encoder, tmp_path / "plan", "max_steps=1", "epochs=7", "reinject_epochs=1")
+    disrpt(*command, "--reinject", "eng.*")
+    disrpt("train", "seg", "--data", "sample", "--from", tmp_path / "plan", "-o", tmp_path / "child")
+    assert record(tmp_path / "child")["settings"]["epochs"] == 7

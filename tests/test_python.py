@@ -75,7 +75,8 @@ def test_pairs_get_a_label_by_their_direction(load):
 
 
 def test_a_papers_model_reads_a_pair_of_strings_as_a_rels_row(disrpt, encoder, tmp_path):
-    disrpt(*quick("rel", encoder, tmp_path / "run", "features_as_text=true"), "--corpus", "eng.rst.*")
+    features = "features_as_text=true", "features=language,framework,direction,locality"
+    disrpt(*quick("rel", encoder, tmp_path / "run", *features), "--corpus", "eng.rst.*")
     model = disrpt_cli.load(tmp_path / "run", precision="fp32")
     header = "doc unit1_toks unit2_toks unit1_txt unit2_txt s1_toks s2_toks dir".replace(" ", "\t")
     rows = [

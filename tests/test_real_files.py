@@ -190,7 +190,7 @@ def test_an_endless_sentence_is_read_as_plain_text(probabilities, tmp_path):
     text = document("d", "_" * len(words), forms=words)
     found, said = probabilities("seg", save(tmp_path / f"{ENGLISH}.conllu", text))
     assert found == probabilities("seg", save(tmp_path / f"{ENGLISH}.tok", text))[0]
-    assert ".conllu:2: 1 long documents have no sentence break" in said
+    assert ".conllu:2: 1 documents have no sentence break" in said
 
 
 def test_a_rels_with_no_sentence_columns_takes_them_from_the_conllu(probabilities, data):

@@ -233,6 +233,10 @@ def test_a_damaged_checkpoint_or_a_changed_backbone_is_refused(disrpt, tmp_path,
     arguments = [*quick("seg", make_encoder(tmp_path / "encoder"), run, *EVENTFUL), "--time-limit", "0s"]
     disrpt(*arguments, status=75)
     make_encoder(tmp_path / "encoder", initializer_range=0.03)
+    # A run records no hash of a backbone from the hub, so there the checkpoint is the only guard.
+    values = json.loads((run / "run.json").read_text())
+    del values["data"]["the backbone"]
+    (run / "run.json").write_text(json.dumps(values))
     assert "encoder has changed since the run began" in disrpt(*arguments, status=1).err
     os.truncate(run / STATE, 1000)
     assert f"delete {run / 'checkpoint'} to train from the start" in disrpt(*arguments, status=1).err

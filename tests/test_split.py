@@ -1,13 +1,16 @@
 # ruff: noqa: F811
 import json
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import conllu
 import pytest
 from disrpt_files import save, word
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from tiny import quick
 from tiny_sat import tiny_sat  # noqa: F401
 
 from disrpt_cli.formats.corpora import SAMPLE
@@ -174,3 +177,21 @@ def test_real_files_survive(disrpt, real_data, edition, corpus):
     path = real_data / f"sharedtask{edition}/data/{corpus}/{corpus}_dev.tok"
     text = disrpt("split", path, "--splitter", "fixed:7").out
     assert content(parse_tokens(text, "x.conllu")) == content(read_tokens(path))
+
+
+def test_a_model_finds_its_splitter_from_anywhere_or_takes_another(
+    disrpt, encoder, tiny_sat, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(tiny_sat, "sat")
+    command = quick("seg", encoder, "run", "max_steps=1", "splitter=sat:0.5", "corpora=eng.*")
+    disrpt(*command, "--recipe", "discut", "--track", "plain")
+    monkeypatch.chdir("run")
+    command = "predict", ".", SAMPLE / "eng.rst.sample/eng.rst.sample_dev.tok"
+    assert disrpt(*command).out == Path("predictions/eng.rst.sample/eng.rst.sample_dev.tok").read_text()
+    assert "choose one with --splitter" in disrpt(*command, "--splitter", "/absent", status=1).err
+
+
+def test_the_sample_is_split_by_its_name(disrpt, tmp_path):
+    disrpt("split", "sample", "-o", tmp_path, "--splitter", "fixed")
+    assert len(list(tmp_path.rglob("*.conllu"))) == len(list(SAMPLE.rglob("*.tok")))

@@ -15,7 +15,7 @@ def _recipe_names() -> list[str]:
     return packaged_names()
 
 
-def plan_names() -> list[str]:
+def _plan_names() -> list[str]:
     from disrpt_cli.recipes import PLANS, packaged_names
 
     return packaged_names(PLANS)
@@ -40,6 +40,16 @@ Recipe = Annotated[
 Backbone = Annotated[
     str | None,
     typer.Option("--model", metavar="ID|DIR", help="The pretrained backbone. Default: the recipe's."),
+]
+Plan = Annotated[
+    str | None,
+    typer.Option(
+        "--plan", metavar="NAME|FILE", help="Train in stages. Default: joint.", autocompletion=_plan_names
+    ),
+]
+Reinject = Annotated[
+    list[str] | None,
+    typer.Option("--reinject", metavar="GLOB", help="End with a stage on these corpora. Repeatable."),
 ]
 Corpora = Annotated[
     list[str] | None, typer.Option("--corpus", metavar="GLOB", help="Use only these corpora. Repeatable.")
@@ -88,7 +98,13 @@ class TakesSettings(TyperCommand):
 
 
 def given_settings(assignments: list[str] | None, **options: Any) -> dict[str, Any]:
-    """The settings that `--set` and the named options give."""
+    """The settings that `--set` and the named options give. Lists, such as of globs, add up."""
     from disrpt_cli.recipes import parse_assignments
 
-    return parse_assignments(assignments or ()) | {k: v for k, v in options.items() if v not in (None, [])}
+    values = parse_assignments(assignments or ())
+    for key, value in options.items():
+        if isinstance(value, list) and value:
+            values[key] = [*values.get(key, ()), *value]
+        elif value not in (None, []) and values.setdefault(key, value) != value:
+            raise UsageError(f"{key} is given twice, as {values[key]} by --set and as {value}")
+    return values

@@ -55,6 +55,14 @@ def predict_command(
     precision: Annotated[
         Precision, typer.Option("--precision", help="auto is the fastest that keeps the score.")
     ] = "auto",
+    splitter: Annotated[
+        str | None,
+        typer.Option(
+            "--splitter",
+            metavar="ID|DIR|punctuation|fixed",
+            help="For a model that reads by sentence, as in `split`. Default: the model's own.",
+        ),
+    ] = None,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace files in the output folder.")
     ] = False,
@@ -76,7 +84,7 @@ def predict_command(
     """
     from disrpt_cli import load
 
-    model = load(run, device=device, precision=precision)
+    model = load(run, device=device, precision=precision, splitter=splitter)
     with progress() as report:
         model.predict_files(
             inputs,

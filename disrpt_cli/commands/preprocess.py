@@ -22,6 +22,8 @@ def preprocess_command(
     ] = False,
     recipe: options.Recipe = None,
     model: options.Backbone = None,
+    plan: options.Plan = None,
+    reinject: options.Reinject = None,
     corpus: options.Corpora = None,
     hold_out: options.HoldOut = None,
     track: options.Track = None,
@@ -46,6 +48,8 @@ def preprocess_command(
     values = options.given_settings(
         assignments,
         model=model,
+        plan=plan,
+        reinject=reinject,
         corpora=corpus,
         hold_out=hold_out,
         track=track,

@@ -20,19 +20,8 @@ def train_command(
     ] = None,
     recipe: options.Recipe = None,
     model: options.Backbone = None,
-    plan: Annotated[
-        str | None,
-        typer.Option(
-            "--plan",
-            metavar="NAME|FILE",
-            help="Train in stages. Default: joint.",
-            autocompletion=options.plan_names,
-        ),
-    ] = None,
-    reinject: Annotated[
-        list[str] | None,
-        typer.Option("--reinject", metavar="GLOB", help="End with a stage on these corpora. Repeatable."),
-    ] = None,
+    plan: options.Plan = None,
+    reinject: options.Reinject = None,
     corpus: options.Corpora = None,
     hold_out: options.HoldOut = None,
     track: options.Track = None,

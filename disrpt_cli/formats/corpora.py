@@ -1,15 +1,22 @@
 """Finding corpora by their files' names: LANGUAGE.FRAMEWORK.NAME_PARTITION.KIND."""
 
+import logging
+import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
 from disrpt_cli.errors import DisrptError, FileError, near_matches
+from disrpt_cli.formats.folders import files_below
 from disrpt_cli.formats.misc import WordTask
+
+log = logging.getLogger(__name__)
 
 Task = Literal["seg", "conn", "rel"]
 
@@ -33,7 +40,7 @@ _CORPUS_NAME = re.compile(r"([a-z]{3})\.([a-z0-9]+)\..+")
 @dataclass(frozen=True)
 class Corpus:
     name: str
-    # By partition and kind. Only a training set that is kept as a file for each document has several.
+    # By partition and kind. Only a corpus that is kept as a file for each document has several.
     files: Mapping[tuple[str, str], Sequence[Path]]
 
     def paths(self, partition: str, kind: str) -> Sequence[Path]:
@@ -51,7 +58,9 @@ def name_parts(path: Path | str) -> FileName:
     path = Path(path)
     kind = KINDS.get(path.suffix.lower())
     if found := _STEM.fullmatch(path.stem):
-        return FileName(found[1] or path.absolute().parent.name, found[2].lower(), kind)
+        # Not resolve(), which would take the name of the folder that a link leads to.
+        corpus = found[1] or Path(os.path.abspath(path)).parent.name  # noqa: PTH100
+        return FileName(corpus, found[2].lower(), kind)
     return FileName(path.stem, None, kind)
 
 
@@ -115,32 +124,35 @@ def find_corpora(data: Path | str, globs: Sequence[str] = ()) -> list[Corpus]:
     return [_corpus(name, paths[name]) for name in chosen]
 
 
-def training_corpora(data: Path | str, globs: Sequence[str] = ()) -> list[Corpus]:
-    """As `find_corpora`; but one file, or a folder whose files name no partition, is all one training set."""
-    path = Path(data)
-    is_file = str(data) != "sample" and path.is_file() and name_parts(path).kind is not None
-    if is_file and (partition := name_parts(path).partition) not in (None, "train"):
-        raise FileError(path, f"is a {partition} file, which is never trained on: give its folder.")
-    parts = [path] if is_file else data_files(data_folder(data))
-    if not parts or (not is_file and _by_corpus(parts)):
-        return find_corpora(data, globs)
-    # The same documents may be there in both forms, and then the .conllu has all that the .tok has.
-    treebanked = {part.with_suffix("") for part in parts if name_parts(part).kind == "conllu"}
-    plain = [part for part in parts if name_parts(part).kind == "tok"]
-    if treebanked and (alone := [part for part in plain if part.with_suffix("") not in treebanked]):
-        raise FileError(alone[0], "has no .conllu, but other documents here have. Keep to one of the two.")
-    parts = [part for part in parts if not (treebanked and name_parts(part).kind == "tok")]
-    if is_file and name_parts(path).kind == "rels":
-        parts += [
-            file for file in _files_in(path.parent) if file.stem == path.stem and file.name != path.name
-        ]
-    name = name_parts(path).corpus if is_file else path.resolve().name
-    if globs and not matches(name, globs):
-        raise DisrptError(f"{path} is one corpus, {name}, which does not match {globs[0]!r}.")
-    files = defaultdict(list)
-    for part in parts:
-        files["train", str(name_parts(part).kind)].append(part)
-    return [Corpus(name, dict(files))]
+def say_unread(folder: Path, read: Iterable[Path], *, leave_out: Path | None = None) -> None:
+    """Name the DISRPT files under a folder that are not among `read`, but for predictions."""
+    known = set(read)
+    # This is only advice, so a folder that cannot be listed stops nothing.
+    with suppress(OSError):
+        names = files_below(folder, KINDS, leave_out=leave_out)
+        paths = (folder / name for name in names if "predictions" not in name.split("/"))
+        if unread := [path for path in paths if path not in known]:
+            message = (
+                "%d files are not read, such as %s. A corpus's files end in _train, _dev or _test, "
+                "and lie at most one folder down, or under data/ if there is one"
+            )
+            log.warning(message, len(unread), unread[0])
+
+
+def files_beside(rels: Path) -> list[Path]:
+    """The `.conllu` and then the `.tok` that hold the documents of a `.rels` file."""
+    suffixes = [suffix for suffix, kind in KINDS.items() if kind != "rels"]
+    found = [path for suffix in suffixes if (path := rels.with_suffix(suffix)).is_file()]
+    if found or not rels.is_file():
+        return found
+    names = _by_lower_case(rels.parent.resolve(), rels.parent.stat().st_mtime_ns)
+    return [rels.with_name(name) for suffix in suffixes if (name := names.get(rels.stem.lower() + suffix))]
+
+
+@lru_cache(maxsize=1)
+def _by_lower_case(folder: Path, _modified: int) -> dict[str, str]:
+    """Cached, so that a folder of many files is not listed for each."""
+    return {path.name.lower(): path.name for path in _files_in(folder)}
 
 
 def part_name(path: Path) -> str:

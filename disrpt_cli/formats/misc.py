@@ -76,7 +76,18 @@ def tasks_of(items: Collection[str]) -> list[WordTask]:
 def spelling_of(items: Collection[str], task: WordTask) -> Spelling:
     """The spelling that a file with these items uses for the task; 2025's if it uses none."""
     candidates = [spelling for spelling in SPELLINGS if spelling.task == task]
-    return next((s for s in candidates if s.begin in items or s.inside in items), candidates[0])
+    own_case = {item.lower(): item for item in sorted(items)}
+
+    def as_written(item: str) -> str:
+        return item if item in items else own_case.get(item.lower(), item)
+
+    exact = [s for s in candidates if s.begin in items or s.inside in items]
+    found = [*exact, *(s for s in candidates if s.begin.lower() in own_case), candidates[0]][0]
+    return Spelling(task, *map(as_written, (found.begin, found.inside, found.outside)))
+
+
+def has_label(items: Iterable[str], task: WordTask | None) -> bool:
+    return any(meaning(item)[0] == task for item in items)
 
 
 def labels_every_word(items: Collection[str], task: WordTask | None) -> bool:

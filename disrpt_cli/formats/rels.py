@@ -16,6 +16,8 @@ Span = tuple[tuple[int, int], ...]
 
 GAP = "<*>"
 DIRECTIONS = ("1<2", "1>2", "_")
+# What people and their spreadsheets put in a cell that is still to be filled.
+NO_LABELS = frozenset({"_", "-", "?", "??", "???", "n/a", "#n/a", "nan"})
 
 _REQUIRED = ("doc", "unit1_toks", "unit2_toks", "unit1_txt", "unit2_txt", "dir")
 _ANSWERS = ("rel_type", "orig_label", "label")
@@ -139,6 +141,7 @@ class _RowReader:
             raise FileError(self.path, f"dir is {excerpt(direction)}: expected 1<2, 1>2 or _.", number)
         if not named["doc"]:
             raise FileError(self.path, "the doc column is empty.", number)
+        label = named.get("label", "").lower()
         return Row(
             document=named["doc"],
             spans=(self._span(named, "unit1_toks", number), self._span(named, "unit2_toks", number)),
@@ -146,7 +149,7 @@ class _RowReader:
             sentence_spans=(self._span(named, "s1_toks", number), self._span(named, "s2_toks", number)),
             sentences=(named.get("unit1_sent", ""), named.get("unit2_sent", "")),
             direction=direction,
-            label=_answer(named, "label").lower(),
+            label="" if label in NO_LABELS else label,
             orig_label=_answer(named, "orig_label"),
             rel_type=_answer(named, "rel_type").lower(),
             line=number,

@@ -1,6 +1,6 @@
-"""Raw text: finding its files, and reading them so that offsets count the file's own characters."""
+"""Reading raw text so that offsets count the file's own characters."""
 
-import os
+import re
 import sys
 from pathlib import Path
 
@@ -8,36 +8,31 @@ from disrpt_cli.errors import FileError
 from disrpt_cli.formats.files import BOM, MAX_FILE_BYTES, decode, read_text
 
 STDIN = Path("<stdin>")
+TEXT_SUFFIX = ".txt"
+# Two word lines in a row, or the header of a .rels.
+_COLUMNS = re.compile(
+    r"^1(?:\t[^\t\n]*+){9}\n2(?:\t[^\t\n]*+){9}$|\Adoc\tunit1_toks\t", re.MULTILINE | re.IGNORECASE
+)
 
 
 def is_text_name(name: str) -> bool:
-    return name.lower().endswith(".txt")
+    return name.lower().endswith(TEXT_SUFFIX)
 
 
 def read_raw_text(path: Path) -> str:
     """The text less its BOM, with its line ends untouched."""
-    if path is not STDIN:
-        return read_text(path).removeprefix(BOM)
+    text = (_read_stdin() if path is STDIN else read_text(path)).removeprefix(BOM)
+    # A spreadsheet saves columns under the name .txt.
+    if "\t" in text and (found := _COLUMNS.search(text)):
+        cause = "has the columns of a DISRPT file, and is no raw text. Give it as a .tok, .conllu or .rels."
+        raise FileError(path, cause, text.count("\n", 0, found.start()) + 1)
+    return text
+
+
+def _read_stdin() -> str:
     if sys.stdin is None:
-        raise FileError(path, "is closed.")
+        raise FileError(STDIN, "is closed.")
     data = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
     if len(data) > MAX_FILE_BYTES:
-        raise FileError(path, f"over the limit of {MAX_FILE_BYTES // 2**20} MiB. Split it into files.")
-    return decode(data, path).removeprefix(BOM)
-
-
-def text_files(folder: Path, *, leave_out: Path | None = None) -> list[str]:
-    """The visible .txt files at any depth, by their paths from `folder`, but for those under `leave_out`."""
-    root = os.path.realpath(folder)
-    return _text_files(str(folder), "", {root, os.path.realpath(leave_out or root)})
-
-
-def _text_files(folder: str, prefix: str, closed: set[str]) -> list[str]:
-    """`closed` includes the folders above this one, to which a link may lead back."""
-    with os.scandir(folder) as entries:
-        visible = sorted((e.name, e.path, e.is_dir()) for e in entries if not e.name.startswith("."))
-    found = [prefix + name for name, _, is_folder in visible if not is_folder and is_text_name(name)]
-    for name, path, is_folder in visible:
-        if is_folder and (real := os.path.realpath(path)) not in closed:
-            found += _text_files(path, f"{prefix}{name}/", closed | {real})
-    return found
+        raise FileError(STDIN, f"over the limit of {MAX_FILE_BYTES // 2**20} MiB. Split it into files.")
+    return decode(data, STDIN)

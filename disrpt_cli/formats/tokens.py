@@ -17,6 +17,7 @@ from disrpt_cli.formats.misc import WordTask
 
 log = logging.getLogger(__name__)
 
+UNNAMED = "unnamed-"  # and its number: a document that has no id
 NEWDOC = re.compile(r"#\s*newdoc(?:[\s_]*id\b\s*[=:]?|\s*=|$)(.*)", re.IGNORECASE)
 _SPEAKER = re.compile(r"#\s*speaker\s*=(.*)", re.IGNORECASE)
 NOT_A_WORD = re.compile(r"([0-9]{1,9})([-.])([1-9][0-9]{0,8})")
@@ -86,8 +87,9 @@ def parse_tokens(text: str, path: Path | str, task: WordTask | None = None) -> T
         start += len(document.forms)
     _warn_of_quoting(text, path)
     layout, gaps = Layout.of(text), set()
-    if misc.labels_every_word(items, task) and () in label_of_items:
-        gaps = {number for number, value in parser.words() if not items_of[value]}
+    blank = {found for found in label_of_items if not misc.has_label(found, task)}
+    if blank and misc.labels_every_word(items, task):
+        gaps = {number for number, value in parser.words() if items_of[value] in blank}
     return TokenFile(
         path, documents, parser.treebanked, task, parser.lines, layout, items, parser.other_nodes, gaps
     )
@@ -170,6 +172,8 @@ class _Parser:
         if not cells[0].isdecimal():
             cause = f"expected a word's number in the first column, found {excerpt(cells[0])}."
             raise FileError(self.path, cause, number)
+        if cells[0] == "0":
+            raise FileError(self.path, "a word's number is 0, but words are counted from 1.", number)
         self._before_word(is_first=cells[0] == "1")
         return cells
 
@@ -196,7 +200,7 @@ class _Parser:
         return [cells[0], cells[1], value]
 
     def _open_document(self, name: str) -> None:
-        self.documents.append(Document(name or f"unnamed-{len(self.documents) + 1}", source=self.lines))
+        self.documents.append(Document(name or f"{UNNAMED}{len(self.documents) + 1}", source=self.lines))
 
     def _before_word(self, is_first: bool) -> None:
         # With no `newdoc` comments, only the numbering shows where the documents of a .tok start.
@@ -212,7 +216,10 @@ class _Parser:
         self._speaker, self._multiword = "", 0
 
     def _finish(self, document: Document) -> None:
-        document.forms = list(map(str.strip, document.forms))
+        written, document.forms = document.forms, list(map(str.strip, document.forms))
+        if "" in document.forms:
+            # A no-break or an ideographic space may be a word.
+            document.forms = [form.strip() or form.strip(" \r") for form in written]
         if "" in document.forms:
             number = document.lines[document.forms.index("")]
             raise FileError(self.path, "the word in the second column is empty.", number)
@@ -239,8 +246,9 @@ def _items_on(line: str) -> tuple[str, ...]:
 def _relabel(line: str, label: str, spelling: misc.Spelling, replaced: set[WordTask | None]) -> str:
     item = spelling.item(label)
     old = [found for found in _items_on(line) if misc.meaning(found)[0] in replaced]
-    # A line that already says this stays as it is, with its doubled label or its odd spelling.
-    if {misc.meaning(found) for found in old} == {(spelling.task, label)} or not (old or item):
+    # A line that already says this stays as it is, with its doubled label or a release's odd O.
+    is_odd_o = label == "O" and all(misc.is_known(o) and misc.meaning(o) == (spelling.task, "O") for o in old)
+    if set(old) == {item} or (is_odd_o and (old or not item)):
         return line
     body = line.rstrip("\r")
     cells = body.split("\t")

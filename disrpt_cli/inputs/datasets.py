@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from disrpt_cli.errors import FileError
-from disrpt_cli.formats.corpora import KINDS, Task, matches, name_parts
+from disrpt_cli.formats.corpora import Task, files_beside, matches
 from disrpt_cli.formats.documents import MAX_SENTENCE_WORDS, Document
 from disrpt_cli.formats.labels import LabelMap, gold_labels
 from disrpt_cli.formats.rels import RelsFile, read_rels
-from disrpt_cli.formats.tokens import TokenFile, read_tokens
+from disrpt_cli.formats.tokens import UNNAMED, TokenFile, read_tokens
 from disrpt_cli.inputs.items import Item, Passage
 from disrpt_cli.inputs.units import read_pairs
 from disrpt_cli.settings import Device, Settings, Track
@@ -52,6 +52,13 @@ class Dataset:
     def only(self, entries: Sequence[Entry]) -> "Dataset":
         return replace(self, entries=list(entries))
 
+    def labels(self) -> set[str]:
+        return {label for entry in self.entries for label in entry.gold}
+
+    def with_each_label(self) -> "Dataset":
+        """A few entries that have all its labels between them."""
+        return self.only(list({frozenset(entry.gold): entry for entry in self.entries}.values()))
+
     def as_plain(self) -> "Dataset":
         """The same documents without their sentences, for a tagger that needs no splitter."""
         entries = [
@@ -89,7 +96,7 @@ def word_dataset(
     treebanked = file.treebanked and not plain
     items = passages(file.documents, corpus, settings, treebanked=treebanked, device=device)
     if treebanked and (unsplit := [d for d in file.documents if _is_unsplit(d, settings)]):
-        message = "%s:%d: %d long documents have no sentence break, so they are read as plain text"
+        message = "%s:%d: %d documents have no sentence break (an ID 1), so they are read as plain text"
         log.warning(message, file.path, unsplit[0].lines[0], len(unsplit))
     entries = [
         Entry(item, document.labels, name, document.masked)
@@ -120,16 +127,13 @@ def passages(
     return [Passage(corpus, document.forms, found) for document, found in zip(documents, starts, strict=True)]
 
 
-def file_beside(rels: Path) -> Path | None:
-    """The `.conllu`, or else the `.tok`, that holds the documents of a `.rels` file."""
-    beside = (rels.with_suffix(case(suffix)) for suffix in KINDS for case in (str.lower, str.upper))
-    return next((path for path in beside if name_parts(path).kind != "rels" and path.is_file()), None)
-
-
 def _is_unsplit(document: Document, settings: Settings) -> bool:
     """Told that no sentence starts in such a document, a tagger would miss most of its units."""
-    is_endless = len(document.sentence_starts) == 1 and len(document.forms) > MAX_SENTENCE_WORDS
-    return is_endless and not settings.by_sentence
+    if len(document.sentence_starts) != 1 or settings.by_sentence:
+        return False
+    # Blank lines, where the numbering runs on, may be all that marks its sentences.
+    blanks = sum(not document.source[line].strip() for line in document.lines[:-1])
+    return len(document.forms) > MAX_SENTENCE_WORDS or 1 < blanks < len(document.forms) / 2
 
 
 def _distinct_ids(documents: Sequence[Document]) -> Iterator[str]:
@@ -151,16 +155,19 @@ def _pair_dataset(file: RelsFile, corpus: str, label_map: LabelMap | None) -> Da
 
 
 def _legible_documents(file: RelsFile) -> dict[str, Document]:
-    path = file_beside(file.path)
-    if path is None:
+    paths = files_beside(file.path)
+    if not paths:
         if file.rows:
             log.info("%s has no .conllu or .tok beside it, so only its own text is read", file.path)
         return {}
     # Its labels are not used: naming a task only lets a file with both kinds be read.
+    path, wanted = paths[0], {row.document for row in file.rows}
     documents = read_tokens(path, "seg").by_id()
-    wanted = {row.document for row in file.rows}
+    for other in paths[1:] if any(d.masked for d in documents.values()) else ():
+        restored = {name: d for name, d in read_tokens(other, "seg").by_id().items() if not d.masked}
+        documents = {name: restored.get(name, d) if d.masked else d for name, d in documents.items()}
     if missing := wanted - documents.keys():
-        if missing == wanted and not any(name.startswith("unnamed-") for name in documents):
+        if missing == wanted and not any(name.startswith(UNNAMED) for name in documents):
             cause = f"none of its documents, such as {min(missing)}, is in {path.name} beside it"
             raise FileError(
                 file.path, f"{cause}; the two files must come from one release", file.rows[0].line

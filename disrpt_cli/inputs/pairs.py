@@ -59,7 +59,8 @@ class PairReader:
         return [replace(encoded.example, features=ints(features))]
 
     def _fact_hints(self, pair: Pair, feature: str) -> list[int]:
-        if self.settings.features_as_text or feature not in self.settings.features:
+        is_text = self.settings.features_as_text and feature == "locality"
+        if is_text or feature not in self.settings.features:
             return []
         return [self.hints(f"{name}={value}") for name, value in pair.facts.get(feature, {}).items()]
 

@@ -37,6 +37,13 @@ def download_splitter(name: str) -> None:
         fetch_sat(model)
 
 
+def anchored(name: str) -> str:
+    """The same splitter, from whatever the working directory may be."""
+    model, colon, number = name.rpartition(":") if ":" in name and not Path(name).is_dir() else (name, "", "")
+    is_folder = model not in WITHOUT_MODEL and Path(model).is_dir()
+    return f"{Path(model).resolve()}{colon}{number}" if is_folder else name
+
+
 @cache
 def _proposer(name: str, device: Device) -> Callable[[Sequence[str]], Iterable[int]]:
     model, number = _parse(name)
@@ -52,7 +59,8 @@ def _proposer(name: str, device: Device) -> Callable[[Sequence[str]], Iterable[i
     except DisrptError as error:
         raise DisrptError(
             f"the SaT splitter {model} could not be loaded: {str(error).rstrip('.')}. "
-            f"The splitters `punctuation` and `fixed` need no model.{near_matches(model, WITHOUT_MODEL)}"
+            f"The splitters `punctuation` and `fixed` need no model: choose one with --splitter, "
+            f"or in training with --set splitter=NAME.{near_matches(model, WITHOUT_MODEL)}"
         ) from error
 
 

@@ -72,17 +72,20 @@ def _sentence_words(pair: Pair) -> dict[int, str]:
 
 def _check_fit(file: RelsFile, rows: Sequence[Row], document: Document) -> list[int]:
     """Refuse a document that is not the rows' own. Returns the line of each unit that differs from it."""
-    advice = "the two files must come from one release"
+    advice = "the two files must count words alike. Without that file, the rows' own text is read"
     for row in rows:
         end = max((span[-1][1] for span in row.spans if span), default=0)
         if end > len(document.forms):
             cause = f"a unit ends at word {end}, but document {document.id} has {len(document.forms)} words"
             raise FileError(file.path, f"{cause} in the file beside this one; {advice}", row.line)
-    if document.id in file.masked_documents:
-        return []
     units = [
         (row, span, text) for row in rows for span, text in zip(row.spans, row.texts, strict=True) if span
     ]
+    if document.id in file.masked_documents:
+        # Masking keeps the lengths of words, though not every user's does: so this is never a refusal.
+        firsts = [(row, document.forms[span[0][0]], text.split(" ")[0]) for row, span, text in units]
+        differing = [row.line for row, word, hidden in firsts if len(word) != len(hidden)]
+        return differing if 2 * len(differing) > len(units) else []
     # Real files have some corrupt unit texts, so only a document where most differ is a wrong one.
     differing = [row.line for row, span, text in units if not _opens(document.forms[span[0][0]], text)]
     if 2 * len(differing) > len(units):

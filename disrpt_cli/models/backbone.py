@@ -43,6 +43,15 @@ def read_config(folder: Path, settings: Settings) -> dict[str, Any]:
     return {key: value for key, value in config.to_dict().items() if not key.startswith("_")}
 
 
+def count_layers(config: dict[str, Any]) -> int:
+    if "num_hidden_layers" in config:
+        return config["num_hidden_layers"]
+    from transformers import AutoConfig
+
+    # It knows the architecture's own name for them.
+    return AutoConfig.for_model(**config).num_hidden_layers
+
+
 def read_subwords(folder: Path, config: dict[str, Any], settings: Settings) -> Vocabulary:
     with loading(folder) as transformers:
         tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)

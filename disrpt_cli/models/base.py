@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from disrpt_cli.errors import DisrptError
-from disrpt_cli.models.hub import fetch
+from disrpt_cli.models.hub import TOKENIZER_FILES, WEIGHT_FILES, fetch, lacking_parts
 from disrpt_cli.settings import Settings
 
 _SAMPLES, _SAMPLE_BYTES = 256, 4096
@@ -31,9 +31,23 @@ class Base:
 
 def identify(name: str, folder: Path) -> Base:
     """`folder` is what `fetch(name)` gave. In the hub's cache, it is named for its commit."""
-    if Path(name).is_dir():
-        return Base(str(folder.resolve()), _fingerprint(folder))
-    return Base(name, folder.name)
+    if not Path(name).is_dir():
+        return Base(name, folder.name)
+    if not _weight_files(folder):
+        raise DisrptError(f"{folder} does not hold a usable model: it has no weights")
+    return Base(str(folder.resolve()), _fingerprint(folder))
+
+
+def backbone_hash(name: str) -> str | None:
+    """Of a backbone's configuration, tokenizer and weights; None unless it is a folder that has them all."""
+    folder = Path(name)
+    if not folder.is_dir() or lacking_parts(folder):
+        return None
+    digest = sha256(_fingerprint(folder).encode())
+    for pattern in ("config.json", *TOKENIZER_FILES):
+        for path in sorted(folder.glob(pattern)):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()
 
 
 def check_installed(settings: Settings) -> None:
@@ -42,10 +56,14 @@ def check_installed(settings: Settings) -> None:
         raise DisrptError(f"this model needs {' and '.join(missing)}: pip install {' '.join(missing)}")
 
 
+def _weight_files(folder: Path) -> list[Path]:
+    return next(filter(None, (sorted(folder.glob(pattern)) for pattern in WEIGHT_FILES)), [])
+
+
 def _fingerprint(folder: Path) -> str:
     """A hash of evenly spaced blocks, since reading gigabytes of weights twice would slow every start."""
     digest = sha256()
-    for path in sorted(folder.glob("*.safetensors")) or sorted(folder.glob("pytorch_model*.bin")):
+    for path in _weight_files(folder):
         size = path.stat().st_size
         with path.open("rb") as stream:
             for offset in range(0, size, max(size // _SAMPLES, _SAMPLE_BYTES)):

@@ -59,8 +59,6 @@ class Decoder(Network):
     def take(self, stock: Any) -> None:
         """Make a stock language model this network's own: cut its head, and choose what is trained."""
         settings, layers = self.settings, _layers(stock, self.settings.model)
-        if settings.freeze_layers >= len(layers):
-            raise DisrptError(f"{settings.model} has only {len(layers)} layers: lower freeze_layers")
         # The model's own forward pass still runs, with whatever scaling or capping it gives the logits.
         stock.set_output_embeddings(LetterHead(stock.get_output_embeddings(), self.letters))
         adapters.keep_trainable(stock)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from torch import Tensor, nn
 
-from disrpt_cli.errors import DisrptError
 from disrpt_cli.models.batch import Batch
 from disrpt_cli.settings import Settings
 
@@ -26,8 +25,6 @@ class Encoder(nn.Module):
 
     def freeze(self, settings: Settings) -> None:
         layers = self.stack()
-        if settings.freeze_layers > len(layers):
-            raise DisrptError(f"{settings.model} has only {len(layers)} layers: lower freeze_layers")
         self.hint_layer = settings.freeze_layers
         self.requires_grad_(settings.train_embeddings)
         for depth, layer in enumerate(layers):

@@ -13,8 +13,8 @@ TIMEOUT_SECONDS = 8
 WHOLE = ("configuration", "tokenizer", "weights")
 WITHOUT_WEIGHTS = WHOLE[:2]
 _SMALL_FILES = ("*.json", "*.model", "*.txt", "*.jinja")
-_WEIGHTS = ("*.safetensors", "pytorch_model*.bin")
-_TOKENIZERS = ("tokenizer.json", "*.model", "vocab.*")
+WEIGHT_FILES = ("*.safetensors", "pytorch_model*.bin")
+TOKENIZER_FILES = ("tokenizer.json", "*.model", "vocab.*")
 # A run that was uploaded whole holds more than its model.
 _RUN_FILES, _BESIDE_THE_MODEL = ["*.json", "*.safetensors"], ["checkpoint/*", "stages/*", "predictions/*"]
 
@@ -31,7 +31,7 @@ def fetch(
     if Path(name).is_absolute() or name.startswith(".") or name.count("/") > 1:
         raise DisrptError(f"{name}: no such folder")
     folder = _cached(name, revision, subfolders)
-    lacking = [part for part in _lacking(folder, subfolders) if part in needs] if folder else []
+    lacking = [part for part in lacking_parts(folder, subfolders) if part in needs] if folder else []
     if folder and not lacking:
         return folder
     state = (
@@ -59,14 +59,14 @@ def _cached(name: str, revision: str | None, is_run: bool) -> Path | None:
     return Path(found)
 
 
-def _lacking(folder: Path, is_run: bool) -> list[str]:
+def lacking_parts(folder: Path, is_run: bool = False) -> list[str]:
     # A cache holds links, whose files a cluster's clean-up may have deleted.
     files = [path.name for path in folder.glob("**/*" if is_run else "*") if path.is_file()]
     config = "disrpt.json" if is_run else "config.json"
     found = {
         "configuration": config in files,
-        "tokenizer": _matching(files, _TOKENIZERS),
-        "weights": any(_has_every_shard(_matching(files, [pattern])) for pattern in _WEIGHTS),
+        "tokenizer": _matching(files, TOKENIZER_FILES),
+        "weights": any(_has_every_shard(_matching(files, [pattern])) for pattern in WEIGHT_FILES),
     }
     return [part for part, is_there in found.items() if not is_there]
 
@@ -108,5 +108,5 @@ def _download(name: str, revision: str | None, is_run: bool, state: str, weights
 def _backbone_files(files: Sequence[str], weights: bool) -> list[str]:
     """Its weights in one format only."""
     top = [file for file in files if "/" not in file]
-    formats = (_matching(top, [pattern]) for pattern in _WEIGHTS if weights)
+    formats = (_matching(top, [pattern]) for pattern in WEIGHT_FILES if weights)
     return _matching(top, _SMALL_FILES) + next(filter(None, formats), [])

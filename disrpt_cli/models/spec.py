@@ -87,6 +87,12 @@ def find_model(run: Path | str) -> Path:
     raise DisrptError(f"{run} is neither a run nor a model: it has no {SPEC_FILE}")
 
 
+def say_if_unfinished(model: Path) -> None:
+    record = model.parent / RECORD_FILE
+    if record.is_file() and read_versioned_json(record).get("status") != "done":
+        log.warning("%s has not finished training, so this is only its best model so far", model.parent)
+
+
 def read_spec(folder: Path) -> Spec:
     path = folder / SPEC_FILE
     values = read_versioned_json(path)

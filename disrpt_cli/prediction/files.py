@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from disrpt_cli.errors import DisrptError, FileError, UsageError
+from disrpt_cli.formats.corpora import files_beside
 from disrpt_cli.formats.files import replacing
 from disrpt_cli.formats.rels import RelsFile
 from disrpt_cli.formats.text import STDIN
-from disrpt_cli.inputs.datasets import Dataset, file_beside
+from disrpt_cli.inputs.datasets import Dataset
 from disrpt_cli.outputs import Delivery, Job, Report, Source, plan_jobs, refuse_inputs
 from disrpt_cli.prediction.predictor import Predictor
 from disrpt_cli.prediction.rendering import SUFFIXES, TextFormat, header, probability_line
@@ -121,8 +122,8 @@ def _plan(
     is_release = not any(source.named or source.raw for source in sources)
     if output is None and is_release and run is not None:
         output, overwrite = f"{run}/predictions/", not options.resume
-    beside = [file_beside(source.path) for source in sources if predictor.task == "rel"]
-    also_read = [*filter(None, beside), *predictor.roster.folder.rglob("*")]
+    beside = [path for source in sources if predictor.task == "rel" for path in files_beside(source.path)]
+    also_read = [*beside, *predictor.roster.folder.rglob("*")]
     if any(source.path is STDIN for source in sources):
         also_read.append(Path("/dev/stdin"))
     read = [*(source.path for source in sources), *also_read]

@@ -24,11 +24,13 @@ AnyPath = str | PathLike[str]
 _METHODS = {"seg": "segment", "conn": "find_connectives", "rel": "label_pair"}
 
 
-def load(run: AnyPath, *, device: Device = "auto", precision: Precision = "auto") -> "Pipeline":
+def load(
+    run: AnyPath, *, device: Device = "auto", precision: Precision = "auto", splitter: str | None = None
+) -> "Pipeline":
     """The model of a run's folder, its `model/`, or a hub id of one. Its weights load at first use."""
     _check_choice("device", device, Device)
     _check_choice("precision", precision, Precision)
-    return Pipeline(Predictor(fspath(run), device=device, precision=precision))
+    return Pipeline(Predictor(fspath(run), device=device, precision=precision, splitter=splitter))
 
 
 class Pipeline:

@@ -2,17 +2,18 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from disrpt_cli.errors import FileError
+from disrpt_cli.errors import FileError, UsageError
 from disrpt_cli.formats.corpora import language, name_parts, spelled_as
 from disrpt_cli.formats.tokens import TokenFile
 from disrpt_cli.inputs.datasets import Dataset, read_dataset
 from disrpt_cli.inputs.items import Item
 from disrpt_cli.inputs.words import Words, cut_words
 from disrpt_cli.models.roster import read_roster
-from disrpt_cli.models.spec import RECORD_FILE, Spec, find_model, read_spec, read_versioned_json
+from disrpt_cli.models.spec import RECORD_FILE, Spec, find_model, read_spec, say_if_unfinished
 from disrpt_cli.settings import Device, Precision
 
 if TYPE_CHECKING:
@@ -22,26 +23,36 @@ log = logging.getLogger(__name__)
 
 
 class Predictor:
-    def __init__(self, run: Path | str, *, device: Device = "auto", precision: Precision = "auto") -> None:
+    def __init__(
+        self,
+        run: Path | str,
+        *,
+        device: Device = "auto",
+        precision: Precision = "auto",
+        splitter: str | None = None,
+    ) -> None:
         self.roster = read_roster(find_model(run))
         above = self.roster.folder.parent
         # A run that came from the hub lies in its cache, which is no place for predictions.
         self.run = above if Path(run).is_dir() and (above / RECORD_FILE).is_file() else None
-        self.device, self.precision = device, precision
+        self.device, self.precision, self._splitter = device, precision, splitter
         self._specs: dict[Path, Spec] = {}
         self._loaded: dict[Path, Model] = {}
         self._announced: set[str] = set()
         self.any_spec = read_spec(self.roster.folder_for(""))
         self.task = self.any_spec.task
-        if self.run and read_versioned_json(self.run / RECORD_FILE).get("status") != "done":
-            log.warning("%s has not finished training, so this is only its best model so far", self.run)
+        if splitter and not self.any_spec.settings.by_sentence:
+            raise UsageError("this model needs no splitter: it reads whole documents, or pairs")
+        say_if_unfinished(self.roster.folder)
         self.corpora = list(self.roster.members or self.any_spec.corpora)
         self.default_corpus = "" if self.roster.members else self.any_spec.default_corpus
 
     def spec(self, corpus: str) -> Spec:
         folder = self.roster.folder_for(corpus)
         if folder not in self._specs:
-            self._specs[folder] = read_spec(folder)
+            spec = read_spec(folder)
+            settings = replace(spec.settings, splitter=self._splitter or spec.settings.splitter)
+            self._specs[folder] = replace(spec, settings=settings)
         return self._specs[folder]
 
     def model(self, corpus: str) -> "Model":

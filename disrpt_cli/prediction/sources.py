@@ -6,8 +6,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from disrpt_cli.errors import DisrptError, FileError, UsageError
-from disrpt_cli.formats.corpora import Corpus, corpus_task, data_files, data_folder, find_corpora, name_parts
-from disrpt_cli.formats.text import STDIN, is_text_name, text_files
+from disrpt_cli.formats.corpora import (
+    KINDS,
+    Corpus,
+    corpus_task,
+    data_files,
+    data_folder,
+    find_corpora,
+    name_parts,
+    say_unread,
+)
+from disrpt_cli.formats.folders import files_below
+from disrpt_cli.formats.text import STDIN, TEXT_SUFFIX, is_text_name
 from disrpt_cli.formats.tokens import read_tokens
 from disrpt_cli.models.spec import Spec
 from disrpt_cli.outputs import Source, distinct
@@ -66,19 +76,20 @@ def _folder_sources(data: str, spec: Spec, options: PredictOptions) -> list[Sour
         if not texts:
             raise FileError(folder, "holds no .txt file, and --format is for raw text.")
         return texts
-    files = data_files(folder)
-    if options.globs or any(name_parts(path).partition for path in files):
+    output = Path(options.output) if options.output else None
+    named = [path for path in data_files(folder) if name_parts(path).partition]
+    if options.globs or named:
+        say_unread(folder, named, leave_out=output)
         found = _release_sources(data, spec, options.partition, options.globs)
-        if loose := [path for path in files if not name_parts(path).partition]:
-            log.info(
-                "%d files of no partition, such as %s, are predicted only if named", len(loose), loose[0]
-            )
         if texts:
             log.info("%d text files, such as %s, are predicted only with --format", len(texts), texts[0].path)
         return found
+    files = [folder / name for name in files_below(folder, KINDS, leave_out=output)]
+    if deeper := [path for path in files if name_parts(path).partition]:
+        raise FileError(
+            deeper[0], f"is a corpus's file, too far inside {folder}: name a folder nearer to it."
+        )
     mine = [path for path in files if (name_parts(path).kind == "rels") == (spec.task == "rel")]
-    if options.output and (output := Path(options.output).resolve()) != folder.resolve():
-        mine = [path for path in mine if path.parent.resolve() != output]
     if not mine and not texts:
         raise FileError(folder, f"holds no file that a {spec.task} model reads.")
     return [Source(path, path.relative_to(folder), named=False) for path in mine] + texts
@@ -87,7 +98,7 @@ def _folder_sources(data: str, spec: Spec, options: PredictOptions) -> list[Sour
 def _text_sources(folder: Path, options: PredictOptions) -> list[Source]:
     """An output folder may lie inside the input, and what it holds is no input."""
     suffix = SUFFIXES[options.format or "text"]
-    names = text_files(folder, leave_out=Path(options.output) if options.output else None)
+    names = files_below(folder, [TEXT_SUFFIX], leave_out=Path(options.output) if options.output else None)
     return [
         Source(folder / name, Path(name.rpartition(".")[0] + suffix), named=False, raw=True) for name in names
     ]
@@ -95,33 +106,41 @@ def _text_sources(folder: Path, options: PredictOptions) -> list[Source]:
 
 def _release_sources(data: str, spec: Spec, partition: str, globs: Sequence[str]) -> list[Source]:
     corpora = find_corpora(data, globs)
+    others = [corpus.name for corpus in corpora if not _has_task(corpus, spec, partition)]
     found = [
         Source(path, Path(corpus.name, path.name), named=False)
         for corpus in corpora
+        if corpus.name not in others
         for path in _corpus_files(corpus, spec, partition)
     ]
     if not found:
         other = "dev" if partition == "test" else "test"
-        advice = f"; add --partition {other}" if any(_corpus_files(c, spec, other) for c in corpora) else ""
+        has_other = any(_corpus_files(c, spec, other) and _has_task(c, spec, other) for c in corpora)
+        advice = f"; add --partition {other}" if has_other else ""
         raise DisrptError(f"{data_folder(data)} has no {partition} file for a {spec.task} model{advice}")
+    if others:
+        log.info("not for a %s model, and so left out: %s", spec.task, ", ".join(others))
     return found
 
 
 def _corpus_files(corpus: Corpus, spec: Spec, partition: str) -> list[Path]:
-    """The partition's files for the model's task, on the tracks that it was trained for."""
+    """The partition's files on the tracks that the model was trained for."""
     kinds = ["rels"] if spec.task == "rel" else ["conllu", "tok"]
     present = {kind: path for kind in kinds for path in corpus.paths(partition, kind)}
-    if not present or (spec.task != "rel" and _task_of(corpus, partition) not in (None, spec.task)):
-        return []
     own = {"treebanked": "conllu", "plain": "tok"}.get(spec.settings.track)
     return [present[own]] if own in present else list(present.values())
 
 
-def _task_of(corpus: Corpus, partition: str) -> str | None:
+def _has_task(corpus: Corpus, spec: Spec, partition: str) -> bool:
+    """Whether nothing says that the corpus is for another task."""
+    task = spec.task
+    if task == "rel" or not _corpus_files(corpus, spec, partition):
+        return True
+
     def labels_of(path: Path) -> str | None:
         try:
-            return read_tokens(path).task
+            return read_tokens(path, task).task
         except FileError:
-            return None  # If this file is one to predict, its fault is reported then.
+            return task  # So that its fault is reported when it is predicted.
 
-    return corpus_task(corpus, dict.fromkeys((partition, "dev", "train", "test")), labels_of)
+    return corpus_task(corpus, dict.fromkeys((partition, "dev", "train", "test")), labels_of) in (None, task)

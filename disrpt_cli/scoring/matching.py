@@ -1,12 +1,12 @@
 """Finding a folder's predictions, and the gold file of each, by their names."""
 
 import logging
-import os
 from collections import defaultdict
 from pathlib import Path
 
 from disrpt_cli.errors import DisrptError, FileError, near_matches
 from disrpt_cli.formats.corpora import KINDS, framework_task, name_parts
+from disrpt_cli.formats.folders import files_below
 from disrpt_cli.scoring.results import FileScore
 
 log = logging.getLogger(__name__)
@@ -17,12 +17,7 @@ def prediction_files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
     folder = path / "predictions" if (path / "predictions").is_dir() else path
-    found, seen = [], set()
-    for parent, inner, names in os.walk(folder, followlinks=True):
-        seen.add(os.path.realpath(parent))
-        inner[:] = [n for n in inner if n[0] != "." and os.path.realpath(Path(parent, n)) not in seen]
-        found += [Path(parent, n) for n in names if n[0] != "." and Path(n).suffix.lower() in KINDS]
-    return sorted(found)
+    return sorted(folder / name for name in files_below(folder, KINDS))
 
 
 def set_apart(preds: list[Path], golds: list[Path], pred: Path, gold: Path) -> tuple[list[Path], list[Path]]:

@@ -14,7 +14,7 @@ from pathlib import Path
 from disrpt_cli.formats import misc
 from disrpt_cli.formats.documents import COLUMNS
 from disrpt_cli.formats.files import split_lines
-from disrpt_cli.formats.rels import RelsFile
+from disrpt_cli.formats.rels import NO_LABELS, RelsFile
 from disrpt_cli.formats.tokens import TokenFile
 
 
@@ -50,7 +50,9 @@ def relabelled_rows(gold: RelsFile, text: str, path: Path) -> RelsFile | None:
     labels = {number: cell.strip().lower() for number, cell in changes.items()}
     # A quote, in the old label or the new, can change how the whole file is unquoted.
     old_cells = (gold.lines[number - 1].rpartition("\t")[2] for number in changes)
-    if "_" in labels.values() or any('"' in cell for cell in (*labels.values(), *old_cells)):
+    if not NO_LABELS.isdisjoint(labels.values()) or any(
+        '"' in cell for cell in (*labels.values(), *old_cells)
+    ):
         return None
     rows = [replace(row, label=labels[row.line]) if row.line in labels else row for row in gold.rows]
     file = replace(gold, path=path, rows=rows, lines=lines)
@@ -76,5 +78,5 @@ def _last_cells(lines: list[str], gold: list[str], columns: int) -> dict[int, st
 @lru_cache(maxsize=4096)
 def _word_label(cell: str, task: misc.WordTask | None, is_required: bool) -> str | None:
     items = misc.label_items(cell)
-    is_plain = all(map(misc.is_known, items)) and bool(items or not is_required)
+    is_plain = all(map(misc.is_known, items)) and (misc.has_label(items, task) or not is_required)
     return misc.label_of(items, task) if is_plain else None

@@ -1,7 +1,7 @@
 """All that a run's model is but its weights: its spec, its tokenizer and its reader. This needs no torch."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from disrpt_cli.formats.labels import UNIFIED_LABELS
 from disrpt_cli.inputs.datasets import Dataset
 from disrpt_cli.inputs.examples import Hints, Reader
 from disrpt_cli.inputs.readers import Vocabulary, make_reader
+from disrpt_cli.inputs.sentences import anchored
 from disrpt_cli.models import backbone
 from disrpt_cli.models.base import identify
 from disrpt_cli.models.decoding import WORD_LABELS
@@ -43,8 +44,9 @@ def draw_blueprint(
     else:
         folder = find_model(settings.start_from)
         parent = read_spec(folder)
-        _check_parent(parent.settings, settings)
+        check_parent(parent.settings, settings)
         config, subwords, base = parent.backbone, load_subwords(folder, parent), parent.base
+    _check_depth(backbone.count_layers(config), settings)
     labels, corpora = _labels(task, settings, datasets, parent if parent and parent.task == task else None)
     if settings.prompt is not None and {*labels} <= {*UNIFIED_LABELS}:
         labels = list(UNIFIED_LABELS)  # Each keeps the paper's letter, whichever of them the data has.
@@ -56,11 +58,12 @@ def draw_blueprint(
     # A model adapted to one corpus is for that corpus, but a plan's stage serves all of the plan's.
     served = list(corpora) if settings.train_on else [dataset.corpus for dataset in datasets]
     default = served[0] if len(served) == 1 else ""
+    settings = replace(settings, splitter=anchored(settings.splitter))
     spec = Spec(task, settings, labels, corpora, list(hints.ids), config, subwords.special_ids, base, default)
     return Blueprint(spec, subwords, reader, encoded, folder, parent)
 
 
-def _check_parent(parent: Settings, settings: Settings) -> None:
+def check_parent(parent: Settings, settings: Settings) -> None:
     run = settings.start_from
     if (parent.prompt is None) != (settings.prompt is None):
         kinds = ("a decoder", "an encoder") if parent.prompt else ("an encoder", "a decoder")
@@ -73,20 +76,27 @@ def _check_parent(parent: Settings, settings: Settings) -> None:
             )
 
 
+def _check_depth(layers: int, settings: Settings) -> None:
+    """An encoder may train only its head, but a decoder has none."""
+    if settings.freeze_layers + (settings.prompt is not None) > layers:
+        raise DisrptError(f"{settings.model} has only {layers} layers: lower freeze_layers")
+
+
 def _labels(
     task: Task, settings: Settings, datasets: Sequence[Dataset], parent: Spec | None
 ) -> tuple[list[str], dict[str, list[str]]]:
     """The model's labels, and those of each corpus. A parent's stay on offer while they are of use."""
-    corpora = {d.corpus: sorted({label for entry in d.entries for label in entry.gold}) for d in datasets}
-    found = set().union(*corpora.values())
+    corpora = {d.corpus: sorted(d.labels()) for d in datasets}
+    found, kept = set().union(*corpora.values()), []
     if parent and (
         task != "rel" or _shares_scheme(found, parent) or _serves_parent(settings, corpora, parent)
     ):
-        found |= set(parent.labels)
+        kept = parent.labels
         corpora = parent.corpora | {
             name: sorted({*labels, *parent.corpora.get(name, ())}) for name, labels in corpora.items()
         }
-    return WORD_LABELS.get(task, sorted(found)), corpora
+    # New ones go last, since a decoder has learned each label by the letter of its place.
+    return WORD_LABELS.get(task, [*kept, *sorted(found.difference(kept))]), corpora
 
 
 def _shares_scheme(labels: set[str], parent: Spec) -> bool:

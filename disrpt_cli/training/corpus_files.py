@@ -1,11 +1,13 @@
 """A corpus's train and dev files, as datasets on each track."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from disrpt_cli.formats.corpora import Corpus, Task, corpus_task, part_name
+from disrpt_cli.errors import FileError
+from disrpt_cli.formats.corpora import Corpus, Task, corpus_task, framework_task, part_name
+from disrpt_cli.formats.files import read_text
 from disrpt_cli.formats.labels import LabelMap
 from disrpt_cli.formats.tokens import TokenFile, read_tokens
 from disrpt_cli.inputs.datasets import Dataset, Entry, read_dataset, word_dataset
@@ -33,7 +35,10 @@ class CorpusFiles:
     def has_task(self) -> bool:
         if self.task == "rel":
             return True
-        return corpus_task(self.corpus, ("dev", "train"), lambda path: self._tokens(path).task) == self.task
+        found = self._task_by("dev", "train")
+        # A training file is long, so it is read for this only if the corpus's name leaves a doubt.
+        is_doubtful = found != framework_task(self.corpus.name)
+        return found == self.task or (is_doubtful and self._task_by("train") == self.task)
 
     def is_labelled(self, dataset: Dataset) -> bool:
         if isinstance(dataset.file, TokenFile):
@@ -66,8 +71,24 @@ class CorpusFiles:
             yield _joined([self._words(path, plain=False) for path in conllu])
         if track != "treebanked" and (paths := tok or conllu):
             yield _joined([self._words(path, plain=True) for path in paths])
+            if track == "plain" and partition == "train" and tok and conllu:
+                yield _joined([self._words(path, plain=True) for path in conllu])
         elif tok and not conllu:
             log.info("%s has no .conllu beside it, so the treebanked track leaves it out", tok[0].name)
+
+    def say_if_tok_has_more(self, train: Dataset) -> None:
+        """Counted without parsing, which would double the time that a release takes to read."""
+        toks = self.corpus.paths("train", "tok")
+        if train.track == "treebanked" and self.settings.track == "both" and toks:
+            count = read_text(toks[0]).count("# newdoc")
+            if count > len(train.entries):
+                message = (
+                    "%s has %d documents, but only the %d of %s are trained on; --track plain takes the first"
+                )
+                log.warning(message, toks[0], count, len(train.entries), train.file.path.name)
+
+    def _task_by(self, *partitions: str) -> str | None:
+        return corpus_task(self.corpus, partitions, lambda path: self._tokens(path).task)
 
     def _words(self, path: Path, *, plain: bool) -> Dataset:
         """A document that nobody labelled gets blank labels, and not an O for each word."""
@@ -97,6 +118,7 @@ def _joined(parts: Sequence[Dataset]) -> Dataset:
     """Several files as one. Those with another task's labels, or with none, count as unlabelled."""
     if len(parts) == 1:
         return parts[0]
+    _check_no_copies(parts)
     own = [not isinstance(part.file, TokenFile) or part.file.task == part.task for part in parts]
     entries = [
         replace(
@@ -108,3 +130,14 @@ def _joined(parts: Sequence[Dataset]) -> Dataset:
         for e in part.entries
     ]
     return parts[own.index(any(own))].only(entries)
+
+
+def _check_no_copies(parts: Sequence[Dataset]) -> None:
+    """Predictions that were written inside the folder must not pass for more gold."""
+    first: dict[tuple[str, Hashable], Path] = {}
+    for file in (part.file for part in parts):
+        texts = (
+            (d.forms for d in file.documents) if isinstance(file, TokenFile) else (r.texts for r in file.rows)
+        )
+        if (other := first.setdefault((file.path.name, tuple(map(tuple, texts))), file.path)) != file.path:
+            raise FileError(file.path, f"has the name and the text of {other}. Keep only the gold here.")

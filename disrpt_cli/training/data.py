@@ -17,6 +17,8 @@ from disrpt_cli.training.overlap import DevTexts
 log = logging.getLogger(__name__)
 
 HELD_OUT_SHARE = 0.1
+# Any dev set may have a rare label that training lacks. More than this suggests another scheme.
+UNSEEN_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -47,12 +49,14 @@ def read_corpora(
     label_map = read_label_map(settings.label_map) if settings.label_map and task == "rel" else None
     found = [_read_corpus(CorpusFiles(task, corpus, settings, label_map, device)) for corpus in corpora]
     if settings.drop_dev_overlap:
-        texts = DevTexts(dev.dataset for corpus in found for dev in corpus.dev[:1])
+        texts = DevTexts(dev.dataset for corpus in found for dev in corpus.dev)
         for corpus in found:
             _leave_out_overlap(corpus, texts)
     for corpus in found:
         for reason, count in corpus.left_out.items():
             log.info("%s: left out %d training %s", corpus.name, count, reason)
+    if task == "rel" and not (settings.train_on or settings.start_from):
+        _warn_of_unseen_labels(found)
     used = [corpus for corpus in found if corpus.train or corpus.dev or corpus.left_out]
     if unused := sorted({corpus.name for corpus in found} - {corpus.name for corpus in used}):
         log.info("nothing for %s to train on or to score in %s", task, ", ".join(unused))
@@ -107,7 +111,8 @@ def _dev_sets(files: CorpusFiles) -> Iterator[DevSet]:
             bool(entry.gold) and not is_annotated(files.task, entry) for entry in dataset.entries
         ):
             log.warning("%s: left out of the dev score %d %s with no label", path, count, _units(dataset))
-        is_whole = dataset.track != "plain" or path in files.corpus.paths("dev", "tok")
+        kind = {"treebanked": "conllu", "plain": "tok", None: "rels"}[dataset.track]
+        is_whole = list(files.corpus.paths("dev", kind)) == [path]
         yield DevSet(dataset, is_whole_file=is_whole)
 
 
@@ -120,6 +125,7 @@ def _training_set(files: CorpusFiles) -> Dataset | None:
             if dataset is not first:
                 names = first.file.path.name, files.fault(first), dataset.file.path.name
                 log.warning("%s %s, so %s is trained on instead", *names)
+            files.say_if_tok_has_more(dataset)
             return dataset
     if first and not first.entries:
         log.warning("%s is empty, so its corpus is not trained on", first.file.path)
@@ -142,6 +148,23 @@ def _leave_out(data: CorpusData, reason: str, is_left_out: Callable[[Entry], boo
 def _leave_out_overlap(data: CorpusData, texts: DevTexts) -> None:
     shared = texts.documents_in(data.train) if data.train else set()
     _leave_out(data, "whose text is in a dev set", lambda entry: entry.document in shared)
+    if data.train and texts.has_passages_of(data.train):
+        message = (
+            "%s shares passages with a dev set. Put `# newdoc` before each text, so that they can be left out"
+        )
+        log.warning(message, data.train.file.path)
+
+
+def _warn_of_unseen_labels(corpora: Sequence[CorpusData]) -> None:
+    seen = {label for corpus in corpora if corpus.train for label in corpus.train.labels()}
+    for dataset in (dev.dataset for corpus in corpora for dev in corpus.dev):
+        labels = [label for entry in dataset.entries for label in entry.gold if label]
+        unseen = [label for label in labels if label not in seen]
+        if seen and len(unseen) > UNSEEN_SHARE * len(labels):
+            message = (
+                "%s: %d of %d pairs have a label that training lacks, such as %s. --label-map joins schemes"
+            )
+            log.warning(message, dataset.file.path, len(unseen), len(labels), unseen[0])
 
 
 def _hold_out(data: CorpusData, files: CorpusFiles) -> None:

@@ -3,10 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from disrpt_cli.formats.tokens import UNNAMED
 from disrpt_cli.inputs.datasets import Dataset
 from disrpt_cli.inputs.items import Passage
 
 SHINGLE_WORDS = 6
+PASSAGE_SHINGLES = 30  # more than a stock phrase has
 
 
 class DevTexts:
@@ -23,6 +25,12 @@ class DevTexts:
 
     def documents_in(self, dataset: Dataset) -> set[str]:
         return {name for name, shingles in _document_shingles(dataset).items() if self._has(shingles)}
+
+    def has_passages_of(self, dataset: Dataset) -> bool:
+        """For documents with no id, each of which may be many texts."""
+        unnamed = dataset.only([entry for entry in dataset.entries if entry.document.startswith(UNNAMED)])
+        shared = (shingles & self._owners.keys() for shingles in _document_shingles(unnamed).values())
+        return any(len(each) >= PASSAGE_SHINGLES for each in shared)
 
     def _has(self, shingles: set[int]) -> bool:
         shared = Counter(owner for shingle in shingles for owner in self._owners.get(shingle, ()))

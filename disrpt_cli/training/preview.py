@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
 
-from disrpt_cli.formats.corpora import training_corpora
 from disrpt_cli.formats.files import replacing
 from disrpt_cli.inputs.batches import fill
 from disrpt_cli.inputs.datasets import Dataset
@@ -20,7 +19,8 @@ from disrpt_cli.scoring.tables import Table
 from disrpt_cli.training.blueprint import Blueprint, draw_blueprint
 from disrpt_cli.training.data import CorpusData, check_trainable, read_corpora
 from disrpt_cli.training.epochs import Epochs
-from disrpt_cli.training.plans import read_plan
+from disrpt_cli.training.finding import training_corpora
+from disrpt_cli.training.plans import has_stages, lay_out, read_plan
 from disrpt_cli.training.request import Request, resolve_settings
 
 log = logging.getLogger(__name__)
@@ -83,9 +83,7 @@ class Preview:
         for corpus in self.corpora:
             if corpus.train:
                 counts = Counter(label for entry in corpus.train.entries for label in entry.gold)
-                in_dev = {
-                    label for dev in corpus.dev for entry in dev.dataset.entries for label in entry.gold
-                }
+                in_dev = {label for dev in corpus.dev for label in dev.dataset.labels()}
                 trained = _lines(f"{label} {count:,}" for label, count in counts.most_common())
                 unseen = _lines(sorted(in_dev - counts.keys() - {""}))
                 rows += zip_longest([corpus.name], trained, unseen, fillvalue="")
@@ -127,11 +125,18 @@ def preview(request: Request, *, download: bool = False) -> Preview:
     log.info("recipe %s, on %s", recipe, settings.model)
     if request.recipe is None and settings.start_from is None:
         log.info("the default recipe depends on the machine: name the job's own with --recipe")
-    read_plan(settings.plan, request.task)
+    plan = read_plan(settings.plan, request.task)
     corpora = read_corpora(request.task, training_corpora(request.data, settings.corpora), settings, "cpu")
     check_trainable(request.task, corpora, request.data)
+    names = [corpus.name for corpus in corpora]
+    stages = lay_out(plan, settings, [corpus.name for corpus in corpora if corpus.train], names)
+    if has_stages(settings):
+        log.info("stages: %s", ", ".join(stage.name for stage in stages))
     if download and settings.start_from is None:
-        fetch(settings.model)
+        for model in sorted(
+            {settings.model, *(stage.values.get("model", settings.model) for stage in stages)}
+        ):
+            fetch(model)
     if download and settings.by_sentence:
         # Even a model of the treebanked track splits the plain text that it is given to predict.
         download_splitter(settings.splitter)

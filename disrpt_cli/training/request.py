@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from disrpt_cli.errors import DisrptError
-from disrpt_cli.formats.corpora import Corpus, Task, part_name, training_corpora
-from disrpt_cli.models.spec import TRAINED_FILE, find_model, read_spec
+from disrpt_cli.formats.corpora import Corpus, Task, part_name
+from disrpt_cli.models.base import backbone_hash
+from disrpt_cli.models.spec import TRAINED_FILE, Spec, find_model, read_spec, say_if_unfinished
 from disrpt_cli.recipes import PLANS, find_toml, packaged_names, read_recipe
 from disrpt_cli.settings import (
     BACKBONE_KEYS,
@@ -20,6 +21,7 @@ from disrpt_cli.settings import (
     Settings,
     setting_types,
 )
+from disrpt_cli.training.finding import training_corpora
 from disrpt_cli.training.folder import RunFolder, RunRecord
 
 log = logging.getLogger(__name__)
@@ -27,6 +29,8 @@ log = logging.getLogger(__name__)
 INHERITED = "inherited"
 # Files count by what they hold, so a resumed run may name them by another path.
 _PATH_KEYS = ("label_map", "start_from")
+_BACKBONE = "the backbone"
+_UNORDERED_KEYS = ("corpora", "train_on", "hold_out", "reinject", "fixed_cut", "features")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +52,7 @@ def resolve_settings(request: Request, earlier_recipe: str | None = None) -> tup
     task, given = request.task, dict(request.values)
     values = read_recipe(request.recipe, task) if request.recipe else {}
     start_from = (values | given).get("start_from")
-    parent = read_spec(find_model(start_from)) if start_from else None
+    parent = _read_parent(start_from, task) if start_from else None
     recipe = request.recipe
     if recipe is None and parent is not None and parent.task == task:
         recipe = INHERITED
@@ -57,7 +61,15 @@ def resolve_settings(request: Request, earlier_recipe: str | None = None) -> tup
         recipe = earlier_recipe or _default_recipe(request.device)
         values = read_recipe(recipe, task)
     if parent is not None:
-        for key in (*BACKBONE_KEYS, *(HEAD_KEYS if parent.task == task else ())):
+        kept = (*BACKBONE_KEYS, *(HEAD_KEYS if parent.task == task else ()))
+        differing = [
+            k
+            for k in kept
+            if request.recipe and values.get(k, getattr(Settings, k)) != getattr(parent.settings, k)
+        ]
+        if differing:
+            log.info("%s keeps its own %s, and not the recipe's", start_from, ", ".join(differing))
+        for key in kept:
             values[key] = getattr(parent.settings, key)
             if not _is_same(key, values[key], given.pop(key, values[key])):
                 raise DisrptError(f"{key} cannot change with --from: {start_from} has {key}={values[key]}")
@@ -104,6 +116,20 @@ def admit(request: Request, folder: RunFolder) -> tuple[RunRecord, list[Corpus]]
     return _record(request.task, recipe, settings, corpora), corpora
 
 
+def _read_parent(run: str, task: Task) -> Spec:
+    """Its schedule is its run's, and not that of a plan's last stage, which is often a short one."""
+    folder = find_model(run)
+    parent, above = read_spec(folder), RunFolder(folder.parent)
+    if parent.settings.prompt and task != "rel":
+        raise DisrptError(f"--from {run} is a decoder, which labels relations only")
+    say_if_unfinished(folder)
+    record = above.read_record() if folder == above.model and above.record_file.is_file() else None
+    if record is None or not record.summary.get("stages"):
+        return parent
+    schedule = {key: getattr(record.settings, key) for key in ("epochs", "max_steps", "learning_rate")}
+    return replace(parent, settings=replace(parent.settings, **schedule))
+
+
 def _default_recipe(device: Device) -> str:
     if device == "cpu":
         return "small"
@@ -126,6 +152,8 @@ def _record(task: Task, recipe: str, settings: Settings, corpora: Sequence[Corpu
     if settings.start_from:
         paths["the model of --from"] = find_model(settings.start_from) / TRAINED_FILE
     hashes = {name: _hash(path) for name, path in paths.items()}
+    if not settings.start_from and (backbone := backbone_hash(settings.model)):
+        hashes[_BACKBONE] = backbone
     return RunRecord(task, recipe, settings, [corpus.name for corpus in corpora], hashes)
 
 
@@ -137,13 +165,19 @@ def _hash(path: Path) -> str:
 def _differences(earlier: RunRecord, asked: RunRecord) -> list[str]:
     if earlier.task != asked.task:
         return [f"its task is {earlier.task}"]
-    found = []
+    found, data, ignored = [], earlier.data | asked.data, {*RESOURCE_KEYS, *_PATH_KEYS}
+    if _BACKBONE in earlier.data.keys() & asked.data.keys() or (
+        earlier.settings.start_from and asked.settings.start_from
+    ):
+        ignored.add("model")
+    else:
+        data.pop(_BACKBONE, None)  # A finished run does not need it any more.
     for key in setting_types():
         old, new = getattr(earlier.settings, key), getattr(asked.settings, key)
-        if key not in (*RESOURCE_KEYS, *_PATH_KEYS) and not _is_same(key, old, new):
+        if key not in ignored and not _is_same(key, old, new):
             found.append(f"{key} was {_show(old)} and is now {_show(new)}")
     if not any(line.startswith("corpora ") for line in found):
-        for name in sorted(earlier.data | asked.data):
+        for name in sorted(data):
             old, new = earlier.data.get(name), asked.data.get(name)
             if old != new:
                 found.append(
@@ -153,7 +187,7 @@ def _differences(earlier: RunRecord, asked: RunRecord) -> list[str]:
 
 
 def _is_same(key: str, old: Any, new: Any) -> bool:
-    if old == new:
+    if old == new or (key in _UNORDERED_KEYS and set(old) == set(new)):
         return True
     if key == "plan":  # A user's plan counts by what it holds.
         return not {old, new} & set(packaged_names(PLANS))
