@@ -25,6 +25,13 @@ def lines(path):
     return [json.loads(line) for line in Path(path).read_text().splitlines()]
 
 
+def check_probabilities(disrpt, model, path, expected):
+    disrpt("predict", model, path, "--precision", "fp32", "--probabilities", "found.jsonl")
+    assert lines("found.jsonl") == [
+        line | {"probabilities": pytest.approx(line["probabilities"], abs=1e-4)} for line in lines(expected)
+    ]
+
+
 def train_again(disrpt, task, run):
     return disrpt(
         "train", task, "--data", "data", "--recipe", f"{run}/recipe.toml", "-o", run, "--device", "cpu"
@@ -35,11 +42,15 @@ def train_again(disrpt, task, run):
 def test_its_model_gives_the_same_probabilities_with_no_backbone(disrpt, task):
     assert record(Path(task))["format"] == 1
     shutil.rmtree("backbone")
-    disrpt("predict", f"{task}/model", INPUTS[task], "--precision", "fp32", "--probabilities", "found.jsonl")
-    assert lines("found.jsonl") == [
-        line | {"probabilities": pytest.approx(line["probabilities"], abs=1e-4)}
-        for line in lines(f"expected/{task}.jsonl")
-    ]
+    check_probabilities(disrpt, f"{task}/model", INPUTS[task], f"expected/{task}.jsonl")
+
+
+def test_a_decoder_gives_the_same_probabilities_once_it_is_told_where_its_base_is(disrpt):
+    stored = FIXTURE.with_name("format-1-decoder")
+    spec = Path(shutil.copytree(stored / "run", "decoder"), "model/disrpt.json")
+    assert "correct the base's name" in disrpt("predict", "decoder", INPUTS["rel"], status=1).err
+    spec.write_text(spec.read_text().replace("/where/the/base/was", str(stored / "base")))
+    check_probabilities(disrpt, "decoder", INPUTS["rel"], stored / "expected.jsonl")
 
 
 @every_task
