@@ -15,6 +15,7 @@ _SIZE_KEYS = ("num_hidden_layers", "hidden_size", "intermediate_size", "num_atte
 SHAPES = {
     name: rest | dict(zip(_SIZE_KEYS, sizes, strict=True))
     for name, sizes, rest in [
+        ("tiny", (1, 32, 64, 2), _ENCODER | {"vocab_size": 20_000}),
         ("xlm-r-base", (12, 768, 3072, 12), _ENCODER),
         ("xlm-r-large", (24, 1024, 4096, 16), _ENCODER),
         (

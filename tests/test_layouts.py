@@ -187,3 +187,8 @@ def test_no_gold_survives_in_an_odd_spelling(tmp_path):
 def test_a_wide_space_is_a_word(disrpt, trained, tmp_path):
     path = save(tmp_path / "c.tok", document("d", "___", forms=["一", "\u3000", "\u00a0"]))
     assert disrpt("predict", trained("seg"), path).out.count("Seg=") == 3
+
+
+def test_a_tok_with_every_text_cell_in_quotes_is_refused(disrpt, trained, tmp_path):
+    path = save(tmp_path / "c.tok", '1\t"Rain"' + '\t"_"' * 8 + "\n")
+    assert "c.tok:1: its cells are in quotes" in disrpt("predict", trained("seg"), path, status=1).err

@@ -73,6 +73,8 @@ def read_tokens(path: Path | str, task: WordTask | None = None) -> TokenFile:
 def parse_tokens(text: str, path: Path | str, task: WordTask | None = None) -> TokenFile:
     """Parse a file's text. `path` names it in messages, and a .tok has no sentences."""
     path = Path(path)
+    if '"' in text:
+        _check_quoting(text, path)
     parser = _Parser(path, split_lines(text, path))
     documents = parser.parse()
     items_of = {value: misc.label_items(value) for value in set(parser.misc)}
@@ -85,7 +87,6 @@ def parse_tokens(text: str, path: Path | str, task: WordTask | None = None) -> T
     for document in documents:
         document.labels = labels[start : start + len(document.forms)]
         start += len(document.forms)
-    _warn_of_quoting(text, path)
     layout, gaps = Layout.of(text), set()
     blank = {found for found in label_of_items if not misc.has_label(found, task)}
     if blank and misc.labels_every_word(items, task):
@@ -111,8 +112,11 @@ def _warn_of_unknown_labels(items: set[str], items_of: dict[str, tuple[str, ...]
         log.warning(message, parser.path, number, excerpt(value.strip()), len(odd))
 
 
-def _warn_of_quoting(text: str, path: Path) -> None:
-    if '"' in text and (quoted := _QUOTED_PUNCTUATION.search(text)):
+def _check_quoting(text: str, path: Path) -> None:
+    if (start := text.find('\t"_"\t"_"')) >= 0:
+        cause = "its cells are in quotes. Save it again, without quoting text cells."
+        raise FileError(path, cause, text.count("\n", 0, start) + 1)
+    if quoted := _QUOTED_PUNCTUATION.search(text):
         message = "%s:%d: the word %s looks quoted by a spreadsheet, and is read as it stands."
         log.warning(message, path, text.count("\n", 0, quoted.start()) + 1, quoted[1])
 
