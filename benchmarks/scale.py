@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -72,8 +73,8 @@ def main() -> None:
     files = parser.parse_args().files
     with tempfile.TemporaryDirectory() as folder:
         # In a process of its own, since a child's peak memory starts from its parent's.
-        with get_context("spawn").Pool(1) as pool:
-            pool.apply(synthetic.write_backbone, (Path(folder, "backbone"), "tiny", "cpu"))
+        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+            pool.submit(synthetic.write_backbone, Path(folder, "backbone"), "tiny", "cpu").result()
         for path in files:
             print(f"{path.name}, {path.stat().st_size / 1e6:.1f} MB")
             for row in rows(path, Path(folder)):

@@ -6,7 +6,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from disrpt_cli.errors import FileError
-from disrpt_cli.formats.corpora import data_files, data_folder, name_parts, say_unread
+from disrpt_cli.formats.corpora import data_folder, deep_files, name_parts
 from disrpt_cli.formats.documents import MAX_SENTENCE_WORDS
 from disrpt_cli.formats.sentences import render_sentences
 from disrpt_cli.formats.tokens import TokenFile, read_tokens
@@ -47,11 +47,9 @@ def _sources(name: Path | str) -> list[Source]:
     path = data_folder(name) if str(name) == "sample" else Path(name)
     if not path.is_dir():
         return [Source(path, Path(f"{path.stem}.conllu"))]
-    files = data_files(path)
-    say_unread(path, files)
-    found = [file for file in files if name_parts(file).kind == "tok"]
+    found = [file for file in deep_files(path) if name_parts(file).kind == "tok"]
     if not found:
-        raise FileError(path, "holds no .tok file, nor do the folders directly in it.")
+        raise FileError(path, "holds no .tok file.")
     return [Source(file, file.relative_to(path).with_suffix(".conllu"), named=False) for file in found]
 
 

@@ -221,6 +221,8 @@ def test_usage_errors(disrpt, arguments):
 def test_a_model_trained_with_a_map_that_lacks_some_labels_needs_it_too(score):
     gold = rels(rows("d", "e-elab " * 3 + "result " * 7))
     assert "--label-map" in score(rels(rows("d", "e-elab " * 3 + "causal " * 7)), gold, status=1).err
+    older = rels(rows("d", "e-elab " * 3 + "result " * 5 + "contrast " * 2))
+    assert score(older, gold).json["labels_accuracy"] == 0.8
 
 
 def test_a_map_says_when_it_overrules_the_17_or_maps_another_scheme(score, tmp_path):

@@ -163,5 +163,21 @@ def test_a_closed_stream_costs_no_report(folders, tmp_path, redirection):
     save(folders[0] / "predictions/typo.conllu", "")
     script = f'"$0" -m disrpt_cli eval "$@" {redirection}'
     command = ["bash", "-c", script, sys.executable, *folders, "--report", tmp_path / "page.html"]
-    assert b"Traceback" not in subprocess.run(command, capture_output=True, check=True).stderr
+    assert b"Traceback" not in subprocess.run(command, capture_output=True).stderr
     assert (tmp_path / "page.html").exists()
+
+
+def test_folds_match_by_their_folders_and_a_lost_gold_file_stops_no_other(disrpt, tmp_path):
+    for side in ("pred", "gold"):
+        for fold in ("1", "2"):
+            save(tmp_path / side / fold / "c_test.tok", document(fold, "BO"))
+    command = "eval", tmp_path / "pred", tmp_path / "gold", "--format", "json"
+    assert means(disrpt(*command))[0][3:] == (2, 1)
+    (tmp_path / "gold/2/c_test.tok").unlink()
+    (tmp_path / "gold/2/c_test.tok").symlink_to("absent")
+    assert means(disrpt(*command, status=1))[0][3:] == (1, 1)
+
+
+def test_a_corpus_of_a_release_scores_against_the_release(disrpt, folders):
+    result = disrpt("eval", folders[1] / "data/fra.rst.b", folders[1], "--format", "json")
+    assert means(result)[0][3:] == (1, 1) and "is the gold itself" in result.err

@@ -57,7 +57,9 @@ def test_folders_named_for_partitions_are_those_partitions(disrpt, encoder, data
     assert "Dev/c.conllu" in read_files and "test/d.conllu" not in read_files
 
 
-@pytest.mark.parametrize("name", ["test_eng.tok", "x_dev_gold.tok", "x.valid.tok", "testset/a.tok"])
+@pytest.mark.parametrize(
+    "name", ["test_eng.tok", "x_dev_gold.tok", "x.valid.tok", "my_val.tok", "testset/a.tok"]
+)
 def test_a_file_that_looks_held_back_is_never_trained_on(check, data, name):
     data("latest.tok", "devices.tok", name)
     assert f"{name}: has" in check(status=1)
@@ -66,7 +68,7 @@ def test_a_file_that_looks_held_back_is_never_trained_on(check, data, name):
 @pytest.mark.parametrize("name", ["x_train2.tok", "x_dev (1).tok", "mine/mine.tok", "old/2020/y_train.tok"])
 def test_files_that_are_not_read_are_named(check, data, name):
     folder = data("x_train.tok", "x_dev.tok", name, "runs/seg/predictions/x/x_dev.tok")
-    assert f"1 files are not read, such as {folder / name}" in check()
+    assert f"1 file(s) are not read, such as {folder / name}" in check()
 
 
 def test_a_document_named_like_a_partition_hides_no_others(check, data):
@@ -192,3 +194,19 @@ def test_a_wide_space_is_a_word(disrpt, trained, tmp_path):
 def test_a_tok_with_every_text_cell_in_quotes_is_refused(disrpt, trained, tmp_path):
     path = save(tmp_path / "c.tok", '1\t"Rain"' + '\t"_"' * 8 + "\n")
     assert "c.tok:1: its cells are in quotes" in disrpt("predict", trained("seg"), path, status=1).err
+
+
+def test_other_files_in_the_folder_stop_no_good_corpus(check, data):
+    folder = data("my_train.tok", "my_dev.tok", *(f"unlabelled/{n}.tok" for n in range(7)))
+    assert "7 file(s) are not read" in check()
+    shutil.rmtree(folder)
+    data("seg/a.tok", "seg/b.tok")
+    save(folder / "todo/a.tok", document("d0", "____"))
+    assert "1 training documents with no label" in check()
+
+
+def test_a_run_inside_a_folder_of_texts_is_no_input(disrpt, trained, tmp_path):
+    run = shutil.copytree(trained("seg"), tmp_path / "work/runs/seg")
+    save(tmp_path / "work/a.txt", "We left.")
+    assert "not read" not in disrpt("predict", run, tmp_path / "work", "-o", tmp_path / "out").err
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["a.txt"]

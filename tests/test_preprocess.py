@@ -74,3 +74,12 @@ def test_a_setting_given_as_an_option_points_to_set(disrpt, command):
     assert "write --set learning_rate=VALUE" in said("--learning-rate=1e-4")
     assert "requires an argument" in said("--seed")
     assert "No such option" in said("--colour")
+
+
+def test_it_follows_and_checks_a_plan(disrpt, encoder, tmp_path):
+    plan = tmp_path / "plan.toml"
+    plan.write_text('hold_out = ["zho.*"]\nstage = [{name = "a", corpora = ["*"]}]')
+    out = disrpt(*preprocess("seg", encoder), "--plan", plan).out
+    assert re.findall(r"(\w+)\S* +train ", out) == ["eng", "fra", "spa"]
+    plan.write_text('stage = [{name = "a", corpora = ["*"], set = {freeze_layers = 6}}]')
+    assert "has only 4 layers" in disrpt(*preprocess("seg", encoder), "--plan", plan, status=1).err

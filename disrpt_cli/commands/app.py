@@ -56,7 +56,7 @@ def _program(
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command, and exit with its status."""
     # Python gives None for a stream that the shell has closed, as with 2>&-.
-    sys.stdout, sys.stderr = (stream or io.TextIOWrapper(io.BytesIO()) for stream in (sys.stdout, sys.stderr))
+    sys.stderr = sys.stderr or io.StringIO()
     # Under torchrun every process would say the same, so only the first one talks.
     show_messages(logging.INFO if own_rank() == 0 else logging.ERROR)
     tune_memory()
@@ -64,8 +64,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if launched_ranks() > 1:
         # gloo's threads outlive their group, and one that frees a tensor while Python shuts down aborts
         # the process. So a rank, whose files are all closed by now, skips that shutdown.
-        sys.stdout.flush()
-        sys.stderr.flush()
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            stream.flush()
         os._exit(status)
     sys.exit(status)
 

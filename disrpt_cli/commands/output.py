@@ -60,6 +60,8 @@ def each_message_once() -> Iterator[None]:
 
 def print_text(text: str) -> None:
     """Write UTF-8 whatever the locale, with no newline added or translated."""
+    if sys.stdout is None:
+        raise FileError("standard output", "is closed.")
     sys.stdout.flush()
     # A file's name need not be UTF-8, and goes out as the bytes that it came in.
     sys.stdout.buffer.write(text.encode("utf-8", "surrogateescape"))
@@ -73,7 +75,7 @@ def print_json(value: object) -> None:
 def print_tables(tables: Sequence["Table"], format: "TableFormat" = "table") -> None:
     from disrpt_cli.scoring.tables import render
 
-    if format != "table" or not sys.stdout.isatty():
+    if format != "table" or not (sys.stdout and sys.stdout.isatty()):
         print_text(render(tables, format))
         return
     for index, table in enumerate(tables):

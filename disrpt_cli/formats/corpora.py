@@ -124,16 +124,19 @@ def find_corpora(data: Path | str, globs: Sequence[str] = ()) -> list[Corpus]:
     return [_corpus(name, paths[name]) for name in chosen]
 
 
+def deep_files(folder: Path, *, leave_out: Path | None = None) -> list[Path]:
+    """The DISRPT files at any depth, but for runs' predictions."""
+    names = files_below(folder, KINDS, leave_out=leave_out)
+    return [folder / name for name in names if "predictions" not in name.split("/")]
+
+
 def say_unread(folder: Path, read: Iterable[Path], *, leave_out: Path | None = None) -> None:
-    """Name the DISRPT files under a folder that are not among `read`, but for predictions."""
     known = set(read)
     # This is only advice, so a folder that cannot be listed stops nothing.
     with suppress(OSError):
-        names = files_below(folder, KINDS, leave_out=leave_out)
-        paths = (folder / name for name in names if "predictions" not in name.split("/"))
-        if unread := [path for path in paths if path not in known]:
+        if unread := [path for path in deep_files(folder, leave_out=leave_out) if path not in known]:
             message = (
-                "%d files are not read, such as %s. A corpus's files end in _train, _dev or _test, "
+                "%d file(s) are not read, such as %s. A corpus's files end in _train, _dev or _test, "
                 "and lie at most one folder down, or under data/ if there is one"
             )
             log.warning(message, len(unread), unread[0])

@@ -141,7 +141,9 @@ class _Parser:
         for number, line in enumerate(self.lines, 1):
             cells = line.split("\t")
             # Nine lines in ten are a well-formed word inside a sentence, and reading them is most of `eval`.
-            if not (in_sentence and len(cells) == COLUMNS and cells[0].isdecimal() and cells[0] != "1"):
+            if not (
+                in_sentence and len(cells) == COLUMNS and cells[0].isdecimal() and cells[0] not in ("0", "1")
+            ):
                 if not (cells := self._other_line(line, cells, number)):
                     in_sentence = False
                     continue

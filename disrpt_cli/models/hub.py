@@ -1,6 +1,7 @@
 """Finding a model's files: in a folder, in the hub's cache, or on the hub."""
 
 import logging
+import re
 from collections.abc import Collection, Iterable, Sequence
 from fnmatch import fnmatch
 from pathlib import Path
@@ -72,7 +73,7 @@ def lacking_parts(folder: Path, is_run: bool = False) -> list[str]:
 
 
 def _has_every_shard(weights: Sequence[str]) -> bool:
-    totals = [int(name.partition("-of-")[2].partition(".")[0]) for name in weights if "-of-" in name]
+    totals = [int(found[1]) for name in weights if (found := re.search(r"-of-([0-9]+)\.", name))]
     return len(weights) >= max(totals, default=1)
 
 

@@ -51,8 +51,9 @@ class Predictor:
         folder = self.roster.folder_for(corpus)
         if folder not in self._specs:
             spec = read_spec(folder)
-            settings = replace(spec.settings, splitter=self._splitter or spec.settings.splitter)
-            self._specs[folder] = replace(spec, settings=settings)
+            if self._splitter:
+                spec = replace(spec, settings=replace(spec.settings, splitter=self._splitter, fixed_cut=()))
+            self._specs[folder] = spec
         return self._specs[folder]
 
     def model(self, corpus: str) -> "Model":

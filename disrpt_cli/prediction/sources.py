@@ -7,11 +7,11 @@ from pathlib import Path
 
 from disrpt_cli.errors import DisrptError, FileError, UsageError
 from disrpt_cli.formats.corpora import (
-    KINDS,
     Corpus,
     corpus_task,
     data_files,
     data_folder,
+    deep_files,
     find_corpora,
     name_parts,
     say_unread,
@@ -84,11 +84,8 @@ def _folder_sources(data: str, spec: Spec, options: PredictOptions) -> list[Sour
         if texts:
             log.info("%d text files, such as %s, are predicted only with --format", len(texts), texts[0].path)
         return found
-    files = [folder / name for name in files_below(folder, KINDS, leave_out=output)]
-    if deeper := [path for path in files if name_parts(path).partition]:
-        raise FileError(
-            deeper[0], f"is a corpus's file, too far inside {folder}: name a folder nearer to it."
-        )
+    files = [path for path in deep_files(folder, leave_out=output) if not name_parts(path).partition]
+    say_unread(folder, files, leave_out=output)
     mine = [path for path in files if (name_parts(path).kind == "rels") == (spec.task == "rel")]
     if not mine and not texts:
         raise FileError(folder, f"holds no file that a {spec.task} model reads.")

@@ -47,7 +47,7 @@ class Gold:
         is_rels = self._holds_relations(pred, kinds)
         if text is None:
             text = read_text(pred)
-            if pred.samefile(self.path):
+            if self.path.exists() and pred.samefile(self.path):
                 log.warning("%s is the gold itself, and is scored against itself.", pred)
         if is_rels:
             rows = relabelled_rows(self._rows, text, pred) or parse_rels(text, pred)

@@ -22,7 +22,6 @@ from disrpt_cli.scoring.matching import (
     of_partition,
     only_prediction,
     prediction_files,
-    say_unmatched,
     set_apart,
     unpredicted,
 )
@@ -134,7 +133,8 @@ def _pair(
     """Each entry's files for each gold file."""
     pairs: dict[Path, dict[Entry, list[Path]]] = defaultdict(dict)
     for entry, files in predictions.items():
-        say_unmatched([file for file in files if not name_parts(file).partition], data)
+        for file in (file for file in files if not name_parts(file).partition):
+            log.warning("%s: not scored, as its name does not end in _%s.", file, partition)
         try:
             if not (files := of_partition(files, partition)):
                 advice = f"`disrpt predict {entry.path} {data} --partition {partition}` makes them."

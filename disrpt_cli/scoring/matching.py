@@ -23,11 +23,16 @@ def prediction_files(path: Path) -> list[Path]:
 def set_apart(preds: list[Path], golds: list[Path], pred: Path, gold: Path) -> tuple[list[Path], list[Path]]:
     """Where one folder lies in the other, its files are its alone: else each would be its own gold."""
     ours, theirs = ({_location(file): file for file in files} for files in (preds, golds))
-    if ours.keys() == theirs.keys() or pred.resolve() == gold.resolve():
+    shared = ours.keys() & theirs.keys()
+    if pred.resolve() == gold.resolve():
         return preds, golds
-    if pred.resolve().is_relative_to(gold.resolve()):
-        return preds, [file for place, file in theirs.items() if place not in ours]
-    return [file for place, file in ours.items() if place not in theirs] or preds, golds
+    if not pred.resolve().is_relative_to(gold.resolve()):
+        return [file for place, file in ours.items() if place not in shared] or preds, golds
+    # A part of a release, scored against the whole, is a check that needs no setting apart.
+    in_place = (f.parent == gold.resolve() or f.name.startswith(f"{f.parent.name}_") for f in shared)
+    if ours.keys() == theirs.keys() or all(in_place):
+        return preds, golds
+    return preds, [file for place, file in theirs.items() if place not in shared]
 
 
 def of_partition(files: list[Path], partition: str) -> list[Path]:
@@ -45,10 +50,9 @@ def match_files(
     without_gold: list[Path] = []
     for file in preds:
         found = named.get(_name(file), [])
-        if len(found) > 1:  # as when each corpus's folder holds a bare dev.conllu
-            found = [other for other in found if _corpus(other) == _corpus(file)] or found
-        if len(found) > 1:  # as when other systems' folders lie beside the gold
-            found = [other for other in found if other.parent == gold] or found
+        # Each corpus or fold may have a folder, and other systems' folders may lie beside the gold.
+        found = [other for other in found if other.parent.name == file.parent.name] or found
+        found = [other for other in found if other.parent == gold] or found
         if len(found) > 1:
             raise FileError(file, f"both {found[0]} and {found[1]} could be its gold. Name one folder.")
         (pairs[found[0]] if found else without_gold).append(file)
@@ -59,14 +63,9 @@ def match_files(
     if not pairs:
         hint = near_matches(preds[0].name, [file.name for file in golds])
         raise DisrptError(f"No file in {gold} has the name of a prediction, such as {preds[0].name}.{hint}")
-    if gold.is_dir():
-        say_unmatched(without_gold, gold)
-    return dict(pairs), without_gold
-
-
-def say_unmatched(preds: list[Path], gold: Path) -> None:
-    for file in preds:
+    for file in without_gold if gold.is_dir() else ():
         log.warning("%s: not scored, as %s has no file of that name.", file, gold)
+    return dict(pairs), without_gold
 
 
 def only_prediction(candidates: list[Path]) -> Path:
@@ -93,12 +92,6 @@ def unpredicted(golds: list[Path], scores: list[FileScore]) -> list[Path]:
 
 def _location(path: Path) -> Path:
     return path.parent.resolve() / path.name
-
-
-def _corpus(path: Path) -> str:
-    """A file with no partition in its name, as with a bare one, is told apart by its folder."""
-    name = name_parts(path)
-    return name.corpus.lower() if name.partition else path.parent.name
 
 
 def _name(path: Path) -> tuple[str, str | None]:

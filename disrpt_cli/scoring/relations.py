@@ -164,8 +164,9 @@ def _check_label_sets(pred: RelsFile, predicted: list[str], gold: RelsFile, expe
     known = {*expected, NO_LABEL}
     unseen = [label for label in predicted if label not in known]
     advice = "Pass --label-map with the 2025 release's utils/mapping_disrpt25.json."
-    # A model that was trained with a map also predicts those of the gold's labels that the map lacks.
-    is_new = is_unified(predicted, also=known)
+    # A model that was trained with a map still predicts the older labels that the map lacks, but few.
+    ours, theirs = (sum(label not in UNIFIED_LABELS for label in each) for each in (predicted, expected))
+    is_new = is_unified(predicted, also=known if 2 * ours < theirs else [NO_LABEL])
     if not unseen or is_new == is_unified(expected, also=[NO_LABEL]):
         return
     if is_new:

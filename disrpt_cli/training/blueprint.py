@@ -95,8 +95,9 @@ def _labels(
         corpora = parent.corpora | {
             name: sorted({*labels, *parent.corpora.get(name, ())}) for name, labels in corpora.items()
         }
-    # New ones go last, since a decoder has learned each label by the letter of its place.
-    return WORD_LABELS.get(task, [*kept, *sorted(found.difference(kept))]), corpora
+    labels = [*kept, *sorted(found.difference(kept))]
+    # New ones stay last for a decoder, which has learned each label by the letter of its place.
+    return WORD_LABELS.get(task, labels if settings.prompt else sorted(labels)), corpora
 
 
 def _shares_scheme(labels: set[str], parent: Spec) -> bool:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from pathlib import Path
 
 from disrpt_cli.errors import FileError
@@ -118,8 +119,8 @@ def _joined(parts: Sequence[Dataset]) -> Dataset:
     """Several files as one. Those with another task's labels, or with none, count as unlabelled."""
     if len(parts) == 1:
         return parts[0]
-    _check_no_copies(parts)
     own = [not isinstance(part.file, TokenFile) or part.file.task == part.task for part in parts]
+    _check_no_copies(list(compress(parts, own)))
     entries = [
         replace(
             e,
@@ -135,7 +136,7 @@ def _joined(parts: Sequence[Dataset]) -> Dataset:
 def _check_no_copies(parts: Sequence[Dataset]) -> None:
     """Predictions that were written inside the folder must not pass for more gold."""
     first: dict[tuple[str, Hashable], Path] = {}
-    for file in (part.file for part in parts):
+    for file in (part.file for part in parts if any(part.labels())):
         texts = (
             (d.forms for d in file.documents) if isinstance(file, TokenFile) else (r.texts for r in file.rows)
         )

@@ -17,20 +17,14 @@ from disrpt_cli.formats.corpora import (
     say_unread,
 )
 
-_FOLDER_PARTITIONS = {
-    "dev": "dev",
-    "devel": "dev",
-    "development": "dev",
-    "val": "dev",
-    "valid": "dev",
-    "validation": "dev",
-    "test": "test",
-    "testing": "test",
+_PARTITION_WORDS = {
+    **dict.fromkeys(("dev", "devel", "development", "val", "valid", "validation"), "dev"),
+    **dict.fromkeys(("test", "testing"), "test"),
 }
-_NOT_FOR_TRAINING = re.compile(r"(?<![a-z])(dev|valid|validation|test)(set)?(?![a-z])", re.IGNORECASE)
+_NOT_FOR_TRAINING = re.compile(rf"(?<![a-z])({'|'.join(_PARTITION_WORDS)})(set)?(?![a-z])", re.IGNORECASE)
 
 
-def training_corpora(data: Path | str, globs: Sequence[str] = ()) -> list[Corpus]:
+def training_corpora(data: Path | str, globs: Sequence[str] = (), *, aloud: bool = True) -> list[Corpus]:
     """As `find_corpora`; but one file, or a folder whose files name no partition, is one corpus."""
     path = Path(data)
     if str(data) != "sample" and path.is_file() and name_parts(path).kind is not None:
@@ -39,11 +33,11 @@ def training_corpora(data: Path | str, globs: Sequence[str] = ()) -> list[Corpus
         folder = data_folder(data)
         files = data_files(folder)
         named = [file for file in files if name_parts(file).partition]
+        if aloud:
+            say_unread(folder, named or files)
         if named or not files:
             _check_not_documents(files, named)
-            say_unread(folder, named)
             return find_corpora(data, globs)
-        say_unread(folder, files)
         corpus = _of_documents(folder, files)
     if globs and not matches(corpus.name, globs):
         raise DisrptError(f"{path} is one corpus, {corpus.name}, which does not match {globs[0]!r}.")
@@ -62,6 +56,10 @@ def _of_one_file(path: Path) -> Corpus:
 
 def _of_documents(folder: Path, paths: Sequence[Path]) -> Corpus:
     """All are for training, but for those in a folder such as dev/ or test/."""
+    if folder.resolve().name.lower() in _PARTITION_WORDS and (folder / "../train").is_dir():
+        raise FileError(
+            folder, "lies beside a folder named train, so it is not for training: give the one above."
+        )
     # The same documents may be there in both forms, and then the .conllu has all that the .tok has.
     treebanked = {path.with_suffix("") for path in paths if name_parts(path).kind == "conllu"}
     files = defaultdict(list)
@@ -73,9 +71,9 @@ def _of_documents(folder: Path, paths: Sequence[Path]) -> Corpus:
                     path, "has no .conllu, but other documents here have. Keep to one of the two."
                 )
             continue
-        partition = _FOLDER_PARTITIONS.get(inner.parent.name.lower(), "train")
+        partition = _PARTITION_WORDS.get(inner.parent.name.lower(), "train")
         if partition == "train":
-            # In train/, a document may have any name.
+            # In train/, such a word is only part of a document's name.
             _check_for_training(path, "" if inner.parent.name.lower() == "train" else str(inner))
         files[partition, kind].append(path)
     return Corpus(folder.resolve().name, dict(files))
@@ -92,7 +90,7 @@ def _check_for_training(path: Path, name: str) -> None:
 
 def _check_not_documents(files: Sequence[Path], named: Sequence[Path]) -> None:
     """Among a file for each document, one such as night_train.conllu would pass for the whole corpus."""
-    if len({name_parts(file).corpus for file in named}) == 1 and len(files) > 3 * len(named):
+    if len({name_parts(file)[:2] for file in named}) == 1 and len(files) > 3 * len(named):
         cause = (
             f"is named as a {name_parts(named[0]).partition} set, so the {len(files) - len(named)} files "
             "that name no partition would not be read. Rename it, or move it or them to another folder."

@@ -4,7 +4,7 @@ import json
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
 
@@ -13,14 +13,14 @@ from disrpt_cli.inputs.batches import fill
 from disrpt_cli.inputs.datasets import Dataset
 from disrpt_cli.inputs.examples import Example
 from disrpt_cli.inputs.sentences import download_splitter
-from disrpt_cli.models.hub import fetch
 from disrpt_cli.scoring.summary import title
 from disrpt_cli.scoring.tables import Table
 from disrpt_cli.training.blueprint import Blueprint, draw_blueprint
 from disrpt_cli.training.data import CorpusData, check_trainable, read_corpora
 from disrpt_cli.training.epochs import Epochs
 from disrpt_cli.training.finding import training_corpora
-from disrpt_cli.training.plans import has_stages, lay_out, read_plan
+from disrpt_cli.training.layout import StageLayout
+from disrpt_cli.training.plans import has_stages
 from disrpt_cli.training.request import Request, resolve_settings
 
 log = logging.getLogger(__name__)
@@ -125,20 +125,17 @@ def preview(request: Request, *, download: bool = False) -> Preview:
     log.info("recipe %s, on %s", recipe, settings.model)
     if request.recipe is None and settings.start_from is None:
         log.info("the default recipe depends on the machine: name the job's own with --recipe")
-    plan = read_plan(settings.plan, request.task)
-    corpora = read_corpora(request.task, training_corpora(request.data, settings.corpora), settings, "cpu")
+    found = training_corpora(request.data, settings.corpora)
+    corpora = read_corpora(request.task, found, settings, "cpu")
     check_trainable(request.task, corpora, request.data)
-    names = [corpus.name for corpus in corpora]
-    stages = lay_out(plan, settings, [corpus.name for corpus in corpora if corpus.train], names)
-    if has_stages(settings):
-        log.info("stages: %s", ", ".join(stage.name for stage in stages))
-    if download and settings.start_from is None:
-        for model in sorted(
-            {settings.model, *(stage.values.get("model", settings.model) for stage in stages)}
-        ):
-            fetch(model)
     if download and settings.by_sentence:
         # Even a model of the treebanked track splits the plain text that it is given to predict.
         download_splitter(settings.splitter)
+    if has_stages(settings):
+        layout = StageLayout(request.task, settings, corpora, [c.name for c in found], Path("stages"))
+        log.info("stages: %s", ", ".join(layout.settings))
+        for kind, scraps in layout.trials():
+            draw_blueprint(request.task, kind, scraps, with_weights=download)
+        corpora = [c if c.name in layout.trained else replace(c, train=None) for c in corpora]
     datasets = [corpus.train for corpus in corpora if corpus.train]
-    return Preview(corpora, draw_blueprint(request.task, settings, datasets, with_weights=False))
+    return Preview(corpora, draw_blueprint(request.task, settings, datasets, with_weights=download))

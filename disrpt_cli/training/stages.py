@@ -4,23 +4,20 @@ import glob
 import logging
 import os
 import shutil
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from disrpt_cli.errors import DisrptError
 from disrpt_cli.formats.files import read_text, replacing_folder, write_text
 from disrpt_cli.models.roster import Roster
 from disrpt_cli.models.spec import SPEC_FILE
 from disrpt_cli.scoring.tables import as_markdown, as_text
-from disrpt_cli.settings import BACKBONE_KEYS, HEAD_KEYS, Settings
-from disrpt_cli.training.blueprint import check_parent
-from disrpt_cli.training.data import CorpusData, check_trainable
+from disrpt_cli.training.data import CorpusData
 from disrpt_cli.training.folder import RunFolder, RunRecord
-from disrpt_cli.training.plans import Stage, last_for, lay_out, read_plan
+from disrpt_cli.training.layout import StageLayout
+from disrpt_cli.training.plans import Stage, last_for
 from disrpt_cli.training.ranks import Ranks
 from disrpt_cli.training.request import Request
 from disrpt_cli.training.summary import dev_table, run_table
@@ -40,28 +37,23 @@ class StagedRun:
     ) -> None:
         """Check every stage, and write nothing."""
         self.request, self.record, self.ranks, self.train_one = request, record, ranks, train_one
-        self.folder, settings = RunFolder(request.output), record.settings
-        self.plan = read_plan(settings.plan, record.task)
-        self.stages = lay_out(self.plan, settings, [c.name for c in corpora if c.train], record.corpora)
-        if not self.stages:
-            raise DisrptError(f"no stage of the plan {settings.plan} has training data in {request.data}")
-        self.requests = [self._request(stage) for stage in self.stages]
-        for stage in self.stages:
-            members = [corpus for corpus in corpora if corpus.name in stage.corpora]
-            check_trainable(record.task, members, f"stage {stage.name}")
+        self.folder = RunFolder(request.output)
+        self.layout = StageLayout(record.task, record.settings, corpora, record.corpora, self.folder.stages)
+        self.stages = self.layout.stages
         if record.status == "starting":
-            self._try_models(corpora)
-        named = {name for stage in self.stages for name in stage.corpora}
-        if unnamed := [corpus.name for corpus in corpora if corpus.dev and corpus.name not in named]:
-            log.info("zero-shot, as no stage trains on them: %s", ", ".join(unnamed))
+            from disrpt_cli.training.building import build_model
+
+            # Before a stage trains for hours, or an earlier run is replaced.
+            for settings, datasets in self.layout.trials():
+                build_model(record.task, settings, datasets)
         self._done: dict[str, RunRecord] = {}
 
     def run(self) -> None:
         """Run or resume each stage, then gather the models and fill in the record."""
-        for number, (stage, request) in enumerate(zip(self.stages, self.requests, strict=True), 1):
+        for number, stage in enumerate(self.stages, 1):
             origin = f", from {stage.parent}" if stage.parent else ""
             log.info("stage %d of %d: %s%s", number, len(self.stages), stage.name, origin)
-            done = self._done[stage.name] = self.train_one(request)
+            done = self._done[stage.name] = self.train_one(self._request(stage))
             log.info("after stage %s:\n%s", stage.name, as_text(dev_table(done.task, done.scores)).rstrip())
             self.ranks.lead(self._write_log)
         members = self._members()
@@ -74,48 +66,8 @@ class StagedRun:
         }
         self.ranks.lead(lambda: self._gather(members))
 
-    def _try_models(self, corpora: Sequence[CorpusData]) -> None:
-        """Build each kind of model on a scrap of data, before a stage trains or an old run is replaced."""
-        from disrpt_cli.training.building import build_model
-
-        scraps = {corpus.name: corpus.train.with_each_label() for corpus in corpora if corpus.train}
-        learned: dict[str | None, set[str]] = {None: set()}
-        kinds: dict[Settings, list[set[str]]] = defaultdict(list)
-        for stage in self.stages:
-            learned[stage.name] = learned[stage.parent] | set(stage.corpora)
-            kind = replace(
-                self._settings(stage), start_from=self.record.settings.start_from, train_on=(), epochs=1
-            )
-            kinds[kind].append(learned[stage.name])
-        for kind, groups in kinds.items():
-            # The most labels make a decoder's longest prompt.
-            names = max(groups, key=lambda group: len(set().union(*(scraps[n].labels() for n in group))))
-            build_model(self.record.task, kind, [scraps[name] for name in sorted(names)])
-
-    def _settings(self, stage: Stage) -> Settings:
-        own = self.record.settings
-        values = {
-            "plan": "joint",
-            "reinject": (),
-            # Names, and not the run's globs, so that a corpus added later changes no stage.
-            "corpora": tuple(map(glob.escape, self.record.corpora)),
-            "train_on": tuple(map(glob.escape, stage.corpora)),
-            "start_from": str(self.folder.stages / stage.parent) if stage.parent else own.start_from,
-        }
-        inherited = next((self._settings(other) for other in self.stages if other.name == stage.parent), None)
-        if inherited:
-            values |= {key: getattr(inherited, key) for key in (*BACKBONE_KEYS, *HEAD_KEYS)}
-        elif own.start_from:
-            for key in (*BACKBONE_KEYS, *HEAD_KEYS):
-                if stage.values.get(key, getattr(own, key)) != getattr(own, key):
-                    raise DisrptError(f"stage {stage.name} sets {key}, which cannot change with --from")
-        settings = own.updated({**stage.values, **values}, f"stage {stage.name}")
-        if inherited:
-            check_parent(inherited, settings)
-        return settings
-
     def _request(self, stage: Stage) -> Request:
-        output, settings = self.folder.stages / stage.name, self._settings(stage)
+        output, settings = self.folder.stages / stage.name, self.layout.settings[stage.name]
         return replace(
             self.request, output=output, recipe=self.record.recipe, resolved=settings, overwrite=False
         )
@@ -123,10 +75,11 @@ class StagedRun:
     def _members(self) -> dict[str, str]:
         """The stage whose model serves each corpus."""
         last = self.stages[-1].name
-        trained = sorted({corpus for stage in self.stages for corpus in stage.corpora})
         members = {
-            corpus: self._best_stage(corpus) if self.plan.serves_best else last_for(corpus, self.stages).name
-            for corpus in trained
+            corpus: self._best_stage(corpus)
+            if self.layout.plan.serves_best
+            else last_for(corpus, self.stages).name
+            for corpus in self.layout.trained
         }
         # A zero-shot corpus has no say in its model: that would be selection on its dev set.
         roster = Roster(self.folder.model, members)
