@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 INHERITED = "inherited"
 # Files count by what they hold, so a resumed run may name them by another path.
 _PATH_KEYS = ("label_map", "start_from")
-_BACKBONE = "the backbone"
+_BACKBONE, _PARENT = "the backbone", "the model of --from"
 _UNORDERED_KEYS = ("corpora", "train_on", "hold_out", "reinject", "fixed_cut", "features")
 
 
@@ -61,23 +61,16 @@ def resolve_settings(request: Request, earlier_recipe: str | None = None) -> tup
         recipe = earlier_recipe or _default_recipe(request.device)
         values = read_recipe(recipe, task)
     if parent is not None:
-        kept = (*BACKBONE_KEYS, *(HEAD_KEYS if parent.task == task else ()))
-        differing = [
-            k
-            for k in kept
-            if request.recipe and values.get(k, getattr(Settings, k)) != getattr(parent.settings, k)
-        ]
-        if differing:
+        kept = _kept_from(parent, task, given)
+        differing = [key for key in kept if values.get(key, getattr(Settings, key)) != kept[key]]
+        if differing and request.recipe:
             log.info("%s keeps its own %s, and not the recipe's", start_from, ", ".join(differing))
-        for key in kept:
-            values[key] = getattr(parent.settings, key)
-            if not _is_same(key, values[key], given.pop(key, values[key])):
-                raise DisrptError(f"{key} cannot change with --from: {start_from} has {key}={values[key]}")
+        given |= kept
     values |= given
     # A recipe's frozen layers are for its own depth, which a parent or `keep_layers` may have changed.
     if "freeze_layers" not in given and values.get("keep_layers") is not None:
         depth, frozen = values["keep_layers"], values.get("freeze_layers", 0)
-        if frozen >= depth and ("keep_layers" in given or parent) and recipe != INHERITED:
+        if frozen >= depth and "keep_layers" in given and recipe != INHERITED:
             values["freeze_layers"] = depth // 2
     settings = Settings().updated(values, "settings")
     if task == "rel" and (settings.char_cnn or settings.lstm_layers or settings.crf):
@@ -130,6 +123,16 @@ def _read_parent(run: str, task: Task) -> Spec:
     return replace(parent, settings=replace(parent.settings, **schedule))
 
 
+def _kept_from(parent: Spec, task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that shape the weights which a run takes from its parent."""
+    keys = (*BACKBONE_KEYS, *(HEAD_KEYS if parent.task == task else ()))
+    kept = {key: getattr(parent.settings, key) for key in keys}
+    for key, value in kept.items():
+        if not _is_same(key, value, given.get(key, value)):
+            raise DisrptError(f"{key} cannot change with --from: its model has {key}={value}")
+    return kept
+
+
 def _default_recipe(device: Device) -> str:
     if device == "cpu":
         return "small"
@@ -150,7 +153,7 @@ def _record(task: Task, recipe: str, settings: Settings, corpora: Sequence[Corpu
     if settings.plan not in packaged_names(PLANS):
         paths["the plan"] = find_toml(settings.plan, "plan", PLANS)
     if settings.start_from:
-        paths["the model of --from"] = find_model(settings.start_from) / TRAINED_FILE
+        paths[_PARENT] = find_model(settings.start_from) / TRAINED_FILE
     hashes = {name: _hash(path) for name, path in paths.items()}
     if not settings.start_from and (backbone := backbone_hash(settings.model)):
         hashes[_BACKBONE] = backbone
@@ -166,9 +169,8 @@ def _differences(earlier: RunRecord, asked: RunRecord) -> list[str]:
     if earlier.task != asked.task:
         return [f"its task is {earlier.task}"]
     found, data, ignored = [], earlier.data | asked.data, {*RESOURCE_KEYS, *_PATH_KEYS}
-    if _BACKBONE in earlier.data.keys() & asked.data.keys() or (
-        earlier.settings.start_from and asked.settings.start_from
-    ):
+    # Where both have a hash that covers the backbone, its name does not count.
+    if {_BACKBONE, _PARENT} & earlier.data.keys() & asked.data.keys():
         ignored.add("model")
     else:
         data.pop(_BACKBONE, None)  # A finished run does not need it any more.
