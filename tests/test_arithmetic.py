@@ -117,9 +117,11 @@ def test_auto_takes_int8_only_for_the_widths_where_it_was_measured():
 
 
 @pytest.mark.skipif(not chooses_int8("auto", torch.device("cpu"), 384), reason="needs VNNI, and no AMX")
-@pytest.mark.parametrize(("task", "kind"), [("seg", "tok"), ("rel", "rels")])
-def test_auto_trains_with_int8_but_predicts_with_it_only_for_seg(disrpt, tmp_path, task, kind):
-    backbone, run = make_encoder(tmp_path / "wide", hidden_size=384, num_hidden_layers=2), tmp_path / "run"
+@pytest.mark.parametrize(
+    ("task", "kind", "width"), [("seg", "tok", 768), ("seg", "tok", 384), ("rel", "rels", 768)]
+)
+def test_auto_trains_with_int8_but_predicts_with_it_only_where_safe(disrpt, tmp_path, task, kind, width):
+    backbone, run = make_encoder(tmp_path / "wide", hidden_size=width, num_hidden_layers=2), tmp_path / "run"
     changes = "precision=auto", "max_steps=2", "eval_steps=1", "corpora=eng.rst.*"
     assert "and int8" in disrpt(*quick(task, backbone, run, *changes)).err
     name = f"eng.rst.sample/eng.rst.sample_dev.{kind}"
@@ -129,4 +131,4 @@ def test_auto_trains_with_int8_but_predicts_with_it_only_for_seg(disrpt, tmp_pat
         return disrpt("predict", run, SAMPLE / name, *options).out, (tmp_path / "p").read_text()
 
     assert predicted("auto")[0] == (run / "predictions" / name).read_text()
-    assert (predicted("auto") == predicted("int8")) == (task == "seg")
+    assert (predicted("auto") == predicted("int8")) == ((task, width) == ("seg", 768))

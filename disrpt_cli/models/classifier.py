@@ -12,7 +12,7 @@ from disrpt_cli.formats.corpora import Task
 from disrpt_cli.models.batch import Batch
 from disrpt_cli.models.crf import Crf
 from disrpt_cli.models.encoder import Encoder
-from disrpt_cli.models.hardware import chooses_int8
+from disrpt_cli.models.hardware import BASE_WIDTH, chooses_int8
 from disrpt_cli.models.network import Network
 from disrpt_cli.models.packed import PackedEncoder
 from disrpt_cli.models.stack import decayed_rates
@@ -87,8 +87,9 @@ class Classifier(Network):
                 raise DisrptError("precision int8 needs a packed model (BERT or RoBERTa): use auto")
             return
         may_round = chooses_int8(precision, device, self.encoder.width)
-        # Training loses nothing by it, but in prediction only segmentation stays within 0.2 points.
-        self._predicts_in_int8 = may_round and (precision == "int8" or self.task == "seg")
+        # Training loses nothing by it, but only a segmenter of base size predicts within 0.2 points.
+        is_safe = self.task == "seg" and self.encoder.width == BASE_WIDTH
+        self._predicts_in_int8 = may_round and (precision == "int8" or is_safe)
         self.int8 = may_round if self.hints.requires_grad else self._predicts_in_int8
         idle = self.encoder.idle_layers()
         self.encoder.fix(idle, self.floats, int8=self.int8)

@@ -14,8 +14,9 @@ from disrpt_cli.settings import Device, Precision
 
 Floats = Literal["fp32", "bf16"]
 
-# From MiniLM's width to XLM-R base's. The error in int8 has been measured only on XLM-R base.
-INT8_WIDTHS = range(384, 769)
+# From MiniLM's width to that of XLM-R base and mBERT. No wider model has been measured in int8.
+BASE_WIDTH = 768
+INT8_WIDTHS = range(384, BASE_WIDTH + 1)
 # Only torch's CUDA allocator has an error class of its own. These are the words of the CPU's, of a
 # failed mapping, of the CUDA driver, and of cuBLAS and cuDNN.
 _OUT_OF_MEMORY = ("allocate memory", "bad_alloc", "out of memory", "_ALLOC_FAILED", "_ALLOCATION_FAILED")
