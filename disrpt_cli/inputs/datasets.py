@@ -160,8 +160,8 @@ def _legible_documents(file: RelsFile) -> dict[str, Document]:
         if file.rows:
             log.info("%s has no .conllu or .tok beside it, so only its own text is read", file.path)
         return {}
-    # Its labels are not used: naming a task only lets a file with both kinds be read.
     path, wanted = paths[0], {row.document for row in file.rows}
+    # Its labels are not used: naming a task only lets a file with both kinds be read.
     documents = read_tokens(path, "seg").by_id()
     for other in paths[1:] if any(d.masked for d in documents.values()) else ():
         restored = {name: d for name, d in read_tokens(other, "seg").by_id().items() if not d.masked}

@@ -39,9 +39,9 @@ def download_splitter(name: str) -> None:
 
 def anchored(name: str) -> str:
     """The same splitter, from whatever the working directory may be."""
-    model, colon, number = name.rpartition(":") if ":" in name and not Path(name).is_dir() else (name, "", "")
+    model, _ = _cut(name)
     is_folder = model not in WITHOUT_MODEL and Path(model).is_dir()
-    return f"{Path(model).resolve()}{colon}{number}" if is_folder else name
+    return f"{Path(model).resolve()}{name.removeprefix(model)}" if is_folder else name
 
 
 @cache
@@ -64,15 +64,20 @@ def _proposer(name: str, device: Device) -> Callable[[Sequence[str]], Iterable[i
         ) from error
 
 
+def _cut(name: str) -> tuple[str, str | None]:
+    """What stands before and after the last colon, unless that is part of a folder's path."""
+    found = None if Path(name).is_dir() else re.fullmatch(r"(.+):([^:/\\]*)", name)
+    return (found[1], found[2]) if found else (name, None)
+
+
 def _parse(name: str) -> tuple[str, float | None]:
     """The splitter that a name means, and its number if it has one."""
-    found = None if Path(name).is_dir() else re.fullmatch(r"(.+):([^:/\\]*)", name)
-    model = found[1] if found else name
+    model, number = _cut(name)
     if not model.strip():
         raise UsageError("the splitter's name is empty: expected a SaT model, punctuation or fixed")
     if model.strip().lower() in WITHOUT_MODEL:
         model = model.strip().lower()
-    return model, _number(model, found[2].strip()) if found else None
+    return model, None if number is None else _number(model, number.strip())
 
 
 def _number(model: str, text: str) -> float:

@@ -84,8 +84,10 @@ def _folder_sources(data: str, spec: Spec, options: PredictOptions) -> list[Sour
         if texts:
             log.info("%d text files, such as %s, are predicted only with --format", len(texts), texts[0].path)
         return found
-    files = [path for path in deep_files(folder, leave_out=output) if not name_parts(path).partition]
-    say_unread(folder, files, leave_out=output)
+    below = deep_files(folder, leave_out=output)
+    files = [path for path in below if not name_parts(path).partition]
+    if len(files) < len(below):
+        say_unread(folder, files, leave_out=output)
     mine = [path for path in files if (name_parts(path).kind == "rels") == (spec.task == "rel")]
     if not mine and not texts:
         raise FileError(folder, f"holds no file that a {spec.task} model reads.")

@@ -22,14 +22,15 @@ def prediction_files(path: Path) -> list[Path]:
 
 def set_apart(preds: list[Path], golds: list[Path], pred: Path, gold: Path) -> tuple[list[Path], list[Path]]:
     """Where one folder lies in the other, its files are its alone: else each would be its own gold."""
+    pred, gold = pred.resolve(), gold.resolve()
+    if pred == gold:
+        return preds, golds
     ours, theirs = ({_location(file): file for file in files} for files in (preds, golds))
     shared = ours.keys() & theirs.keys()
-    if pred.resolve() == gold.resolve():
-        return preds, golds
-    if not pred.resolve().is_relative_to(gold.resolve()):
+    if not pred.is_relative_to(gold):
         return [file for place, file in ours.items() if place not in shared] or preds, golds
     # A part of a release, scored against the whole, is a check that needs no setting apart.
-    in_place = (f.parent == gold.resolve() or f.name.startswith(f"{f.parent.name}_") for f in shared)
+    in_place = (f.parent == gold or f.name.startswith(f"{f.parent.name}_") for f in shared)
     if ours.keys() == theirs.keys() or all(in_place):
         return preds, golds
     return preds, [file for place, file in theirs.items() if place not in shared]
